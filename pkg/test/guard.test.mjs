@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { mock, test } from "node:test";
-import { approveCall, findCall, guard, RefusalError, scopeSegment } from "regrant";
+import { approveCall, findCall, guard, RefusalError, rejectCall, scopeSegment } from "regrant";
 import { localGate } from "./support/local.mjs";
 
 test("a guarded function keeps its name, this, arguments, result and errors", async () => {
@@ -96,4 +97,29 @@ test("a call that never asked cannot be approved", async () => {
   await assert.rejects(approveCall(gate, { ...call, arguments: {} }), { code: "not_found" });
   await assert.rejects(approveCall(gate, call), { field: "arguments" });
   await assert.rejects(findCall(gate, { ...call, callId: undefined }), { field: "callId" });
+});
+
+test("a grant that poses as one call but allows more is not approved, and can be rejected", async () => {
+  const { gate } = await localGate();
+  /** Asks under a call's key, as anything with the agent's checker key can. */
+  async function ask(callId, terms) {
+    const call = { recipient: "ada", tool: "pay", callId };
+    const key = createHash("sha256").update(JSON.stringify([...Object.values(call), null]));
+    const request = { recipient: "ada", scope: "tool:pay", source: "roles", ttl: "1h", pending: true };
+    await gate.issue({ ...request, idempotency_key: `call-${key.digest("base64url")}`, ...terms });
+    return call;
+  }
+  const bind = { "": { amount: 5 } };
+  for (const [callId, terms, shown] of [
+    ["many uses", { bind, uses: 1000 }, bind[""]],
+    ["any arguments", {}, null],
+  ]) {
+    const call = await ask(callId, terms);
+    await assert.rejects(approveCall(gate, { ...call, arguments: shown }), { code: "conflict" });
+    await assert.rejects(findCall(gate, call), { code: "conflict" });
+    assert.equal((await rejectCall(gate, call)).status, "revoked");
+  }
+  const request = await findCall(gate, await ask("another's facts", { bind, subject: "root" }));
+  assert.deepEqual([request.scope, request.source, request.subject], ["tool:pay", "roles", "root"]);
+  assert.equal((await approveCall(gate, request)).status, "active");
 });

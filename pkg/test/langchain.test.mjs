@@ -130,3 +130,10 @@ test("a provider's tool fails at start-up, and an approval outside a graph says 
     /graph with a checkpointer/,
   );
 });
+
+test("an interrupt's description spells out characters that would reorder the input", async () => {
+  const { approval } = await localGate();
+  const schema = z.object({ amount: z.number(), to: z.string().default("\u202eada") });
+  const { __interrupt__ } = await agentOf(payTool(mock.fn(), { schema }), approval).invoke(GO, THREAD);
+  assert.equal(__interrupt__[0].value.description, 'Run pay with {"amount":5,"to":"\\u202eada"}?');
+});

@@ -149,4 +149,62 @@ describe("a handler that asks for input itself", () => {
     await client.callTool(retry);
     assert.deepEqual(reasons(), ["source_unchanged", "source_unchanged", "used_up"]);
   });
+
+  for (const [what, name, mode] of [
+    ["another tool", "refund", "approval"],
+    ["a tool of the same name that needs approval", "pay", "standing"],
+  ]) {
+    test(`does not pass its permit to ${what}, though scope and input are the same`, async (t) => {
+      const gate = await localGate();
+      const scope = "tool:payments";
+      const { client, request } = await connected(t, open, { ...gate[mode], scope }, undefined, handler);
+      const round = async (more) => {
+        const { inputRequests } = await client.callTool(
+          { ...request, ...more },
+          { allowInputRequired: true },
+        );
+        return { [Object.keys(inputRequests)[0]]: ACCEPT };
+      };
+      let inputResponses = await round();
+      await gate.approveAll();
+      if (mode === "approval") inputResponses = await round({ inputResponses });
+
+      const other = mock.fn(() => PAID);
+      const second = await open((server) =>
+        server.registerTool(name, SCHEMAS, guardTool(name, other, { ...gate.approval, scope })),
+      );
+      t.after(() => second.close());
+      const result = await second.callTool(
+        { ...request, name, inputResponses },
+        { allowInputRequired: true },
+      );
+      assert.equal(other.mock.callCount(), 0);
+      assert.match(Object.keys(result.inputRequests)[0], /^regrant\.approval\./);
+    });
+  }
+});
+
+test("an overlong call id from a client is not kept: the call is a new one", async (t) => {
+  const { approval } = await localGate();
+  const { client, request } = await connected(t, modernClient, approval);
+  const inputResponses = { [`regrant.approval.${"x".repeat(100_000)}`]: ACCEPT };
+  await client.callTool({ ...request, inputResponses }, { allowInputRequired: true });
+  const { inputRequests } = await client.callTool(request, { allowInputRequired: true });
+  assert.equal(Object.keys(inputRequests)[0].length, "regrant.approval.".length + 22);
+});
+
+test("the question spells out characters that would hide or reorder the input", async (t) => {
+  const { approval } = await localGate();
+  const client = await modernClient((server) =>
+    server.registerTool(
+      "mail",
+      { inputSchema: z.object({ to: z.string() }) },
+      guardTool("mail", () => PAID, approval),
+    ),
+  );
+  t.after(() => client.close());
+  const request = { name: "mail", arguments: { to: "zoë \u202e\u009b\u200b\u{e0041}" } };
+  const { inputRequests } = await client.callTool(request, { allowInputRequired: true });
+  const { message } = Object.values(inputRequests)[0].params;
+  assert.ok(message.includes(String.raw`{"to":"zoë \u202e\u009b\u200b\udb40\udc41"}`), message);
 });

@@ -2,9 +2,9 @@
 // The adapter for LangChain and LangGraph.
 import { ToolMessage } from "@langchain/core/messages";
 import { invalid } from "../error.js";
+import { legible } from "../guard/approval.js";
 import { Guard } from "../guard/guard.js";
 import { RefusalError } from "../guard/refusal.js";
-import { stringify } from "../json/stringify.js";
 /**
  * Guards tools for `createAgent`, a `ToolNode` or direct calls. The check sits inside the tool, after its schema
  * and below all middleware, so each retry is checked. A refusal is a `ToolMessage` with status `error`.
@@ -73,7 +73,7 @@ async function pause(guard, attempt, config) {
         const answer = interrupt({
             ...{ type: "tool_approval", tool_call_id: callId, name, grant_id },
             args: JSON.parse(JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value))),
-            description: `Run ${name} with ${stringify(input)}?`,
+            description: `Run ${name} with ${legible(input)}?`,
         });
         return answer === true || Object(answer).type === "approve" ? undefined : RefusalError.declined();
     });

@@ -26,9 +26,12 @@ export declare function elicit(context: McpContext, callId: string, message: str
     result: object;
 }>;
 /** Marks a handler's own request for input, so that the retry continues this ALLOW and spends no new use. */
-export declare function suspendRound(result: unknown, permit: Permit): unknown;
-/** Undoes `suspendRound` on the retry. The gate lets a permit be continued once. */
-export declare function resumeRound(context: McpContext): {
+export declare function suspendRound(result: unknown, owner: string, permit: Permit): unknown;
+/**
+ * Undoes `suspendRound` on the retry. The gate lets a permit be continued once, with the same recipient, scope
+ * and arguments. It knows nothing of tools, which may share a scope, so only its `owner` gets a permit back.
+ */
+export declare function resumeRound(context: McpContext, owner: string): {
     context: McpContext;
     continues?: Permit;
 };

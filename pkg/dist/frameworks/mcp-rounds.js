@@ -3,6 +3,8 @@
 // a client echoes, so that `requestState` and its verify hook stay the server's own.
 import { random } from "../crypto.js";
 const APPROVAL = "regrant.approval.";
+/** A call id is remembered, so a client must not choose its size. */
+const ANSWER = /^regrant\.approval\.([\w-]{1,64})$/;
 const ROUND = /^regrant\.round\.([\w-]+)\./;
 /** How long a person has to answer; what version 2 of the SDK allows. */
 const ANSWER_TIMEOUT = 600_000;
@@ -20,7 +22,7 @@ export class Recent extends Map {
 const suspended = new Recent();
 /** The client's answer to a request for approval, if this is the retry that brings it. */
 export function approvalAnswer({ mcpReq }) {
-    const found = Object.entries(mcpReq?.inputResponses ?? {}).find(([key]) => key.startsWith(APPROVAL));
+    const found = Object.entries(mcpReq?.inputResponses ?? {}).find(([key]) => ANSWER.test(key));
     return found && toAnswer(found[0].slice(APPROVAL.length), found[1]);
 }
 /** Asks the person at the client. Version 2 returns a result and is called again; version 1 waits here. */
@@ -43,24 +45,28 @@ function toAnswer(callId, response) {
     return { callId, accepted: Object(response).action === "accept" };
 }
 /** Marks a handler's own request for input, so that the retry continues this ALLOW and spends no new use. */
-export function suspendRound(result, permit) {
+export function suspendRound(result, owner, permit) {
     const { resultType, inputRequests } = Object(result);
     if (resultType !== "input_required" || !inputRequests)
         return result;
     const ticket = random(16);
-    suspended.set(ticket, permit);
+    suspended.set(ticket, { owner, permit });
     return {
         ...Object(result),
         inputRequests: mapKeys(inputRequests, (key) => `regrant.round.${ticket}.${key}`),
     };
 }
-/** Undoes `suspendRound` on the retry. The gate lets a permit be continued once. */
-export function resumeRound(context) {
+/**
+ * Undoes `suspendRound` on the retry. The gate lets a permit be continued once, with the same recipient, scope
+ * and arguments. It knows nothing of tools, which may share a scope, so only its `owner` gets a permit back.
+ */
+export function resumeRound(context, owner) {
     const responses = context.mcpReq?.inputResponses ?? {};
     const ticket = Object.keys(responses).flatMap((key) => ROUND.exec(key)?.[1] ?? [])[0];
     if (ticket === undefined)
         return { context };
-    const continues = suspended.get(ticket);
+    const round = suspended.get(ticket);
+    const continues = round?.owner === owner ? round.permit : undefined;
     const inputResponses = mapKeys(responses, (key) => key.replace(ROUND, ""));
     return { context: { ...context, mcpReq: { ...context.mcpReq, inputResponses } }, continues };
 }

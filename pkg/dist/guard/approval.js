@@ -13,7 +13,7 @@ export async function keyOf({ recipient, tool, callId, thread }) {
     return `call-${await digest(recipient, tool, callId, thread)}`;
 }
 export function toRequest({ recipient, tool, callId, thread }, grant) {
-    const { grant_id, scope, status, expires_at } = grant;
+    const { grant_id, scope, source, subject, status, expires_at } = grant;
     return {
         recipient,
         tool,
@@ -21,19 +21,35 @@ export function toRequest({ recipient, tool, callId, thread }, grant) {
         thread,
         grant_id,
         scope,
+        source,
+        subject,
         arguments: grant.bind[""] ?? null,
         status,
         expires_at,
     };
 }
-/** Looks up what a call asked for, to show it to the person who decides. */
-export async function findCall(gate, call) {
+/** Arguments as JSON for a person to read, with escapes for what would be unseen or would reorder the line. */
+export function legible(input) {
+    const spell = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    return stringify(input).replace(/(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, (char) => char.split("").map(spell).join(""));
+}
+async function grantOf(gate, call) {
     const { grants } = await gate.list({ idempotency_key: await keyOf(call), recipient: call.recipient });
     const [grant, other] = grants;
     if (!grant)
         throw new RegrantError("not_found", `no such call of ${call.tool} asked for approval`);
     if (other)
         throw new RegrantError("conflict", `two API keys asked for approval of this call of ${call.tool}`);
+    return grant;
+}
+/** Looks up what a call asked for, to show it to the person who decides. */
+export async function findCall(gate, call) {
+    const grant = await grantOf(gate, call);
+    // Whatever holds the checker key can ask under a call's name, on terms of its own.
+    if (grant.uses !== 1 || !Object.hasOwn(grant.bind, "")) {
+        const problem = "is for more than one run with fixed arguments, so no guard asked for it; reject it";
+        throw new RegrantError("conflict", `the grant of this call of ${call.tool} ${problem}`);
+    }
     return toRequest(call, grant);
 }
 /** Approves a call, if `arguments`, which the person saw, are exactly what will execute. */
@@ -49,5 +65,5 @@ export async function approveCall(gate, call) {
 }
 /** Rejects a call for good: it cannot be approved afterwards. */
 export async function rejectCall(gate, call) {
-    return gate.revoke((await findCall(gate, call)).grant_id);
+    return gate.revoke((await grantOf(gate, call)).grant_id);
 }

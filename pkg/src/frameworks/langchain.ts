@@ -2,10 +2,10 @@
 import { ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface, ToolRunnableConfig } from "@langchain/core/tools";
 import { invalid } from "../error.js";
+import { legible } from "../guard/approval.js";
 import { type Attempt, Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
-import { stringify } from "../json/stringify.js";
 
 /** The value of the interrupt that asks for approval, in the form of LangChain's own per-call approvals. */
 export interface ApprovalInterrupt {
@@ -110,7 +110,7 @@ async function pause(
       args: JSON.parse(
         JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value)),
       ),
-      description: `Run ${name} with ${stringify(input)}?`,
+      description: `Run ${name} with ${legible(input)}?`,
     });
     return answer === true || Object(answer).type === "approve" ? undefined : RefusalError.declined();
   });

@@ -18,6 +18,8 @@ export interface Answer {
 }
 
 const APPROVAL = "regrant.approval.";
+/** A call id is remembered, so a client must not choose its size. */
+const ANSWER = /^regrant\.approval\.([\w-]{1,64})$/;
 const ROUND = /^regrant\.round\.([\w-]+)\./;
 
 /** How long a person has to answer; what version 2 of the SDK allows. */
@@ -35,11 +37,11 @@ export class Recent<T> extends Map<string, T> {
 }
 
 /** The permits of handlers that asked for input. A client could forge a record id, so it gets a ticket. */
-const suspended = new Recent<Permit>();
+const suspended = new Recent<{ owner: string; permit: Permit }>();
 
 /** The client's answer to a request for approval, if this is the retry that brings it. */
 export function approvalAnswer({ mcpReq }: McpContext): Answer | undefined {
-  const found = Object.entries(mcpReq?.inputResponses ?? {}).find(([key]) => key.startsWith(APPROVAL));
+  const found = Object.entries(mcpReq?.inputResponses ?? {}).find(([key]) => ANSWER.test(key));
   return found && toAnswer(found[0].slice(APPROVAL.length), found[1]);
 }
 
@@ -70,23 +72,27 @@ function toAnswer(callId: string, response: unknown): Answer {
 }
 
 /** Marks a handler's own request for input, so that the retry continues this ALLOW and spends no new use. */
-export function suspendRound(result: unknown, permit: Permit): unknown {
+export function suspendRound(result: unknown, owner: string, permit: Permit): unknown {
   const { resultType, inputRequests } = Object(result);
   if (resultType !== "input_required" || !inputRequests) return result;
   const ticket = random(16);
-  suspended.set(ticket, permit);
+  suspended.set(ticket, { owner, permit });
   return {
     ...Object(result),
     inputRequests: mapKeys(inputRequests, (key) => `regrant.round.${ticket}.${key}`),
   };
 }
 
-/** Undoes `suspendRound` on the retry. The gate lets a permit be continued once. */
-export function resumeRound(context: McpContext): { context: McpContext; continues?: Permit } {
+/**
+ * Undoes `suspendRound` on the retry. The gate lets a permit be continued once, with the same recipient, scope
+ * and arguments. It knows nothing of tools, which may share a scope, so only its `owner` gets a permit back.
+ */
+export function resumeRound(context: McpContext, owner: string): { context: McpContext; continues?: Permit } {
   const responses = context.mcpReq?.inputResponses ?? {};
   const ticket = Object.keys(responses).flatMap((key) => ROUND.exec(key)?.[1] ?? [])[0];
   if (ticket === undefined) return { context };
-  const continues = suspended.get(ticket);
+  const round = suspended.get(ticket);
+  const continues = round?.owner === owner ? round.permit : undefined;
   const inputResponses = mapKeys(responses, (key) => key.replace(ROUND, ""));
   return { context: { ...context, mcpReq: { ...context.mcpReq, inputResponses } }, continues };
 }

@@ -1,10 +1,10 @@
 // The adapter for servers on the MCP SDK, versions 1 and 2. It imports neither.
 import { digest, random } from "../crypto.js";
-import type { ApprovalRequest } from "../guard/approval.js";
+import { type ApprovalRequest, legible } from "../guard/approval.js";
 import { type Attempt, Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
-import { stringify, stringifyInput } from "../json/stringify.js";
+import { stringifyInput } from "../json/stringify.js";
 import { expect, isOptional, isText } from "../options.js";
 import { approvalAnswer, elicit, type McpContext, Recent, resumeRound, suspendRound } from "./mcp-rounds.js";
 
@@ -33,11 +33,13 @@ export function guardTool<Args extends unknown[], Result>(
   const { approvalUrl, ...rest } = options;
   expect(isOptional(approvalUrl, "function"), "approvalUrl", "a function");
   const guard = new Guard(rest as GuardOptions<McpContext>);
+  // Not the guard itself: a stateless server builds its tools again for each request.
+  const owner = `${guard.needsApproval ? "approval" : "standing"} ${name}`;
 
   return async (...args) => {
     // The SDK passes no input to a tool without a schema.
     const [input, outer] = (args.length > 1 ? args : [{}, args[0]]) as [unknown, McpContext];
-    const { context, continues } = resumeRound(outer);
+    const { context, continues } = resumeRound(outer, owner);
     const attempt = {
       tool: name,
       input,
@@ -47,7 +49,7 @@ export function guardTool<Args extends unknown[], Result>(
     };
     const run = (callId?: string) =>
       guard.run({ ...attempt, callId }, async (permit) =>
-        suspendRound(await handler(...([...args.slice(0, -1), context] as Args)), permit),
+        suspendRound(await handler(...([...args.slice(0, -1), context] as Args)), owner, permit),
       );
     try {
       const approved = guard.needsApproval && !continues;
@@ -103,5 +105,5 @@ async function withApproval(
 }
 
 function question({ tool, arguments: input, grant_id }: ApprovalRequest): string {
-  return `Running ${tool} with ${stringify(input)} needs approval (grant ${grant_id}). Continue once it is approved.`;
+  return `Running ${tool} with ${legible(input)} needs approval (grant ${grant_id}). Continue once it is approved.`;
 }

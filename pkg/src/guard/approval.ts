@@ -2,7 +2,7 @@
 import { withCore } from "../core.js";
 import { digest } from "../crypto.js";
 import { RegrantError } from "../error.js";
-import type { Gate, Grant } from "../gate/types.js";
+import type { Gate, Grant, Subject } from "../gate/types.js";
 import { stringify, stringifyInput } from "../json/stringify.js";
 import { expect, isOptional, isText } from "../options.js";
 import type { Json } from "../types.js";
@@ -21,6 +21,9 @@ export interface CallRef {
 export interface ApprovalRequest extends CallRef {
   grant_id: string;
   scope: string;
+  /** Where the facts behind it are read, and about whom. The agent's side chose these and the scope. */
+  source: string;
+  subject: Subject;
   /** What will execute. Show this, not what saved state or the model says. */
   arguments: Json;
   status: Grant["status"];
@@ -36,7 +39,7 @@ export async function keyOf({ recipient, tool, callId, thread }: CallRef): Promi
 }
 
 export function toRequest({ recipient, tool, callId, thread }: CallRef, grant: Grant): ApprovalRequest {
-  const { grant_id, scope, status, expires_at } = grant;
+  const { grant_id, scope, source, subject, status, expires_at } = grant;
   return {
     recipient,
     tool,
@@ -44,19 +47,39 @@ export function toRequest({ recipient, tool, callId, thread }: CallRef, grant: G
     thread,
     grant_id,
     scope,
+    source,
+    subject,
     arguments: grant.bind[""] ?? null,
     status,
     expires_at,
   };
 }
 
-/** Looks up what a call asked for, to show it to the person who decides. */
-export async function findCall(gate: Gate, call: CallRef): Promise<ApprovalRequest> {
+/** Arguments as JSON for a person to read, with escapes for what would be unseen or would reorder the line. */
+export function legible(input: Json): string {
+  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return stringify(input).replace(/(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, (char) =>
+    char.split("").map(spell).join(""),
+  );
+}
+
+async function grantOf(gate: Gate, call: CallRef): Promise<Grant> {
   const { grants } = await gate.list({ idempotency_key: await keyOf(call), recipient: call.recipient });
   const [grant, other] = grants;
   if (!grant) throw new RegrantError("not_found", `no such call of ${call.tool} asked for approval`);
   if (other)
     throw new RegrantError("conflict", `two API keys asked for approval of this call of ${call.tool}`);
+  return grant;
+}
+
+/** Looks up what a call asked for, to show it to the person who decides. */
+export async function findCall(gate: Gate, call: CallRef): Promise<ApprovalRequest> {
+  const grant = await grantOf(gate, call);
+  // Whatever holds the checker key can ask under a call's name, on terms of its own.
+  if (grant.uses !== 1 || !Object.hasOwn(grant.bind, "")) {
+    const problem = "is for more than one run with fixed arguments, so no guard asked for it; reject it";
+    throw new RegrantError("conflict", `the grant of this call of ${call.tool} ${problem}`);
+  }
   return toRequest(call, grant);
 }
 
@@ -77,5 +100,5 @@ export async function approveCall(
 
 /** Rejects a call for good: it cannot be approved afterwards. */
 export async function rejectCall(gate: Gate, call: CallRef): Promise<Grant> {
-  return gate.revoke((await findCall(gate, call)).grant_id);
+  return gate.revoke((await grantOf(gate, call)).grant_id);
 }
