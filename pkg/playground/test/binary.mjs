@@ -1,6 +1,6 @@
 // The real `regrant` binary, for tests of what the page exchanges with it.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -34,6 +34,10 @@ export class Workspace {
   run(...args) {
     const env = { ...process.env, ...(this.#url && { REGRANT_URL: this.#url, REGRANT_KEY: KEY }) };
     return execFileSync(BINARY, args, { cwd: this.#folder, env, encoding: "utf8", stdio: "pipe" });
+  }
+
+  succeeds(...args) {
+    return spawnSync(BINARY, args, { cwd: this.#folder }).status === 0;
   }
 
   /** Starts a command that serves, and returns its address. */

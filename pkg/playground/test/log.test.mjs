@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import test, { before } from "node:test";
-import { Workspace } from "./binary.mjs";
+import { bodyOf, forge, publicKey, seal } from "../../../tests/e2e/evidence/logs.mjs";
+import { Workspace, workspace } from "./binary.mjs";
 import { visit } from "./browser.mjs";
 
 const SOURCES = `[sources.roles]
@@ -154,4 +155,46 @@ test("a log that starts at an anchor holds, alone or behind its archive", async 
     (await findings(ui, key.trim())).join(),
     /^holds: 12 decisions.*holds: .*record 1 to.*holds: Checked/,
   );
+});
+
+test("the page passes the logs that regrant audit verify passes, and no others", async (t) => {
+  const [ui, regrant] = [await visit(t), workspace(t)];
+  const bodies = log.match(/^\{"hash".*/gm).map(bodyOf);
+  const lines = forge(bodies);
+  const sealAt = (kind, seq) => seal(kind, seq, JSON.parse(lines[seq - 1]).hash);
+  const lastSeal = (from, to) => lines.with(-1, lines.at(-1).replace(from, to));
+  /** With its last record edited by someone who has the signing key. */
+  const resigned = (from, to) => forge(bodies.with(-1, bodies.at(-1).replace(from, to)));
+  const sound = {
+    whole: lines,
+    "checkpoint within": lines.toSpliced(2, 0, sealAt("checkpoint", 2)),
+    "from an anchor": [sealAt("anchor", 2), ...lines.slice(2)],
+    "blank lines": lines.flatMap((line) => ["", line]),
+    "CRLF twice over": lines.map((line) => `${line}\r\r`),
+  };
+  const unsound = {
+    "start cut off": lines.slice(2),
+    "from a checkpoint": [sealAt("checkpoint", 2), ...lines.slice(2)],
+    "anchor over a gap": [lines[0], sealAt("anchor", 3), ...lines.slice(3)],
+    "ends in an anchor": lines.with(-1, sealAt("anchor", bodies.length)),
+    "ends in a record": lines.with(-1, lines.at(-2)).with(-2, sealAt("checkpoint", bodies.length - 1)),
+    reordered: lines.with(2, lines[3]).with(3, lines[2]),
+    "another key": forge(bodies, "11".repeat(32)),
+    "unsigned field": lastSeal("{", '{"note":"approved by the auditor",'),
+    "seq as text": lastSeal(/"seq":(\d+)/, '"seq":"$1"'),
+    "unknown kind": resigned('"kind":"decision"', '"kind":"Decision"'),
+    "undated case": resigned(/"now":"[^"]+"/, '"now":null'),
+    "another verdict": resigned('"BLOCK"', '"ALLOW"'),
+    "other paths": resigned('"changed":[]', '"changed":["/role"]'),
+  };
+  const [page, binary, wanted] = [{}, {}, {}];
+  for (const [name, altered] of Object.entries({ ...sound, ...unsound })) {
+    const text = altered.join("\n");
+    await ui.open(name, text);
+    page[name] = (await findings(ui, publicKey())).every((finding) => finding.startsWith("holds"));
+    regrant.write("log", text);
+    binary[name] = regrant.succeeds("audit", "verify", "log", "--key", publicKey());
+    wanted[name] = name in sound;
+  }
+  assert.deepEqual({ page, binary }, { page: wanted, binary: wanted });
 });

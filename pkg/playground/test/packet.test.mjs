@@ -103,3 +103,38 @@ test("regrant packet runs what the page of regrant playground exports, edits inc
     PACKET.scenarios.map(({ expected }) => expected),
   );
 });
+
+test("the page gives each row the clock that regrant packet gives it", async (t) => {
+  const [ui, regrant] = [await visit(t), workspace(t)];
+  const issued = (...times) => times.map((time, index) => row(index, null, { grant: grant(time) }));
+  const own = row(8, null, { now: "2021-03-10T10:00:00+01:00" });
+  const scenarios = [row(1), own, row(9, null, { now: null })];
+  const [eight, nine, noon] = ["08", "09", "12"].map((hour) => `2021-03-10T${hour}:00:00Z`);
+  const packets = {
+    stated: [{ operation_time: noon, scenarios }, [noon, nine, noon]],
+    unstated: [{ operation_time: null, scenarios }, [eight, nine, eight]],
+    offsets: [issued("2021-03-10T13:00:00+05:00", "2021-03-10 09:00:00Z"), [nine, nine]],
+    microseconds: [
+      issued(eight, "2021-03-10T08:00:00.0002Z", "2021-03-10T08:00:00.0001Z"),
+      Array(3).fill("2021-03-10T08:00:00.0002Z"),
+    ],
+    "a grant beside the rows": [{ grant: null, scenarios }, [eight, nine, eight]],
+  };
+  const clocks = (text) => {
+    regrant.write("packet.json", text);
+    const { results } = JSON.parse(regrant.run("packet", "packet.json", "--json"));
+    return results.map(({ record }) => record.decision_timestamp);
+  };
+  for (const [name, [packet, wanted]] of Object.entries(packets)) {
+    await t.test(name, async () => {
+      await ui.open(name, JSON.stringify(packet));
+      // An exported row carries the clock that the page gave it.
+      assert.deepEqual([clocks(JSON.stringify(packet)), clocks(await ui.exported())], [wanted, wanted]);
+    });
+  }
+
+  const misdated = JSON.stringify({ operation_time: "noon", scenarios: [own] });
+  assert.throws(() => clocks(misdated), /operation_time: expected a date/);
+  await ui.pick("misdated", misdated);
+  assert.match(await ui.notice(), /operation_time: expected a date/);
+});

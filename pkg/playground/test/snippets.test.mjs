@@ -80,3 +80,12 @@ test("the copied JavaScript runs with the same rules, and with exact bound numbe
   );
   assert.equal(await run(local(await ui.copied("JavaScript"))), "BLOCK");
 });
+
+test("rules that the core has not seen, as in a link with no grant, put no code or setting in a snippet", async (t) => {
+  const ui = await visit(t);
+  await ui.type("Grant", "");
+  await ui.type("Compare rules", '{"timeout: planted(), watch": [], "url": "planted"}');
+  assert.deepEqual(await ui.gates(), ["BLOCK", "BLOCK"]);
+  for (const output of ["JavaScript", "regrant.toml"])
+    assert.doesNotMatch(await ui.copied(output), /planted/);
+});

@@ -10,6 +10,10 @@ import { textOf } from "./open.ts";
 /** A record's hash covers its line after this. */
 const HASH_PREFIX = /^\{"hash":"([0-9a-f]{64})",/;
 
+const RECORD_KINDS: unknown[] = ["decision", "approval", "issue", "token", "revocation", "prune"];
+/** The signature covers all but itself, so any further field could have been added by anyone. */
+const SEAL_FIELDS = ["v", "kind", "seq", "head", "at", "signature"];
+
 const utf8 = (text: string) => new TextEncoder().encode(text);
 const fails = (text: string): Finding => ({ status: "fails", text });
 const unchecked = (why: string): Finding => ({ status: "unchecked", text: `Not checked: ${why}` });
@@ -46,12 +50,15 @@ export async function followChain(file: File): Promise<Chain> {
     }
     if (entry.kind === "anchor" || entry.kind === "checkpoint") {
       if (entry.seq !== seq || entry.head !== head) return broken(line, "does not seal the record before it");
+      if (Object.keys(entry).some((field) => !SEAL_FIELDS.includes(field)))
+        return broken(line, "has a field that no signature covers");
       seals.push(line);
     } else {
       const [prefix = "", hash] = HASH_PREFIX.exec(text) ?? [];
       if (hash !== (await sha256(text.slice(prefix.length)))) return broken(line, "does not match its hash");
       if (entry.seq !== seq + 1 || entry.prev !== head)
         return broken(line, "does not follow the record before it");
+      if (!RECORD_KINDS.includes(entry.kind)) return broken(line, "is a record of no known kind");
       [seq, head] = [seq + 1, hash];
     }
     last = line;

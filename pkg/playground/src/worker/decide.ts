@@ -27,7 +27,9 @@ function verdictOf(draft: Draft, history: History, origin?: Origin): Verdict {
   const { text, early } = history.at(draft.now);
   const record = early ? evaluate(text) : typed;
   const object = (value: Json | undefined) => (isObject(value) ? value : {});
-  const [grant, rules, call] = [object(values.grant), object(values.rules), object(values.call)];
+  const [grant, call] = [object(values.grant), object(values.call)];
+  // The core checks rules only as part of a grant. Unchecked ones, as from a link, must not reach a snippet.
+  const rules = isObject(values.grant) ? object(values.rules) : {};
   const underRules = (other: JsonObject): DecisionRecord | null =>
     unlessInvalid(() =>
       evaluate(new Composed({ ...draft, rules: pretty(other) }, { ...values, rules: other }).at(draft.now)),

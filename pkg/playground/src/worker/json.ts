@@ -41,10 +41,16 @@ export function gatesOf(text: string): Gates {
   return { expiryOnly: expiryOnly(text), regrant: evaluate(text).decision };
 }
 
-/** Milliseconds since 1970, or null. The core reads the time, because Date takes other spellings. */
-export function timeOf(time: Json | undefined): number | null {
+/** A time in UTC, to the microsecond, or null. The core reads it, because Date takes other spellings. */
+export function utcOf(time: Json | undefined): string | null {
   if (typeof time !== "string") return null;
-  return unlessInvalid(() => Date.parse(evaluate({ now: time, grant: null }).decision_timestamp));
+  return unlessInvalid(() => evaluate({ now: time, grant: null }).decision_timestamp);
+}
+
+/** Milliseconds since 1970, or null. */
+export function timeOf(time: Json | undefined): number | null {
+  const utc = utcOf(time);
+  return utc === null ? null : Date.parse(utc);
 }
 
 export function timeText(milliseconds: number): string {

@@ -16,7 +16,7 @@ export function isLog(text: string): boolean {
 }
 
 export function* linesOf(log: string): Generator<Line> {
-  for (const [index, text] of log.split(/\r?\n/).entries()) {
+  for (const [index, text] of log.split(/(?<!\r)\r*\n/).entries()) {
     if (text.trim() === "") continue;
     const number = index + 1;
     try {
@@ -38,7 +38,8 @@ export function readLog(log: string): Row[] {
     if (!isObject(facts) || !isObject(verdict))
       throw new Error(`line ${number} lacks its case or its verdict`);
     const text = stringify(facts);
-    const record = unlessInvalid(() => evaluate(text));
+    // Without its own time, a case would be decided at the present one.
+    const record = typeof facts.now === "string" ? unlessInvalid(() => evaluate(text)) : null;
     const about = [facts.call, facts.grant].find(isObject);
     const who = about ? `${label(about.recipient ?? null)}, ${label(about.scope ?? null)}` : "no grant";
     const fields = ["decision", "reason", "changed"] as const;

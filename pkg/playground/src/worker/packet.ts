@@ -10,15 +10,15 @@ import {
   type JsonObject,
   label,
   pretty,
-  timeOf,
   timeText,
   unlessInvalid,
+  utcOf,
 } from "./json.ts";
 
 /** A packet's rows, and where their clock came from. A lone case is a packet of one. */
 export function readPacket(packet: Json): { rows: Row[]; note?: string } {
-  const lone =
-    isObject(packet) && (Object.hasOwn(packet, "grant") || Object.hasOwn(packet, "source_current"));
+  const has = (field: string) => isObject(packet) && Object.hasOwn(packet, field);
+  const lone = !has("scenarios") && (has("grant") || has("source_current"));
   const cases = lone ? [packet] : isObject(packet) ? packet.scenarios : packet;
   if (!Array.isArray(cases) || cases.length === 0) {
     throw new Error('expected a packet with a list of "scenarios", one case, or an evidence log');
@@ -34,14 +34,16 @@ export function readPacket(packet: Json): { rows: Row[]; note?: string } {
 }
 
 function clockOf(stated: Json | undefined, rows: JsonObject[]): { now: Json; from: string } {
-  if (stated !== undefined && stated !== null) return { now: stated, from: "the file’s operation_time" };
-  const issues = rows.flatMap(({ grant }) => {
-    const now = isObject(grant) ? grant.issued_at : undefined;
-    const time = timeOf(now);
-    return time === null ? [] : [{ now: now as string, time }];
-  });
-  const latest = issues.sort((a, b) => b.time - a.time)[0];
-  if (latest) return { now: latest.now, from: "the file’s latest issued_at" };
+  if (stated !== undefined && stated !== null) {
+    if (utcOf(stated) === null) throw new Error("operation_time: expected a date, a time and an offset");
+    return { now: stated, from: "the file’s operation_time" };
+  }
+  // Without their Z, these sort as the times do, however many decimals they have.
+  const issues = rows.flatMap(
+    ({ grant }) => utcOf(isObject(grant) ? grant.issued_at : null)?.slice(0, -1) ?? [],
+  );
+  const latest = issues.sort().at(-1);
+  if (latest) return { now: `${latest}Z`, from: "the file’s latest issued_at" };
   return { now: timeText(Date.now()), from: "the time when the file was opened" };
 }
 
