@@ -1,7 +1,7 @@
 // The commands that are clients of a host: issue, check, revoke and grants.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ALLOW, CHANGED } from "../sources/support.mjs";
+import { ALLOW, CHANGED } from "../support/expect.mjs";
 import { CHECKER, ISSUER, regrant, tempDir, verdict } from "../support/host.mjs";
 import { ADMIN, aCase, atTerminal, expectFailure, hostOnRegistry, saved } from "./support.mjs";
 

@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { succeed } from "../sources/support.mjs";
-import { binary, regrant, tempDir, verdict } from "../support/host.mjs";
+import { binary, regrant, succeed, tempDir, verdict } from "../support/host.mjs";
 import { aCase, commands, expectFailure, lineOf, saved, savings } from "./support.mjs";
 
 const SEVEN = [

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALLOW, expect } from "../sources/support.mjs";
+import { ALLOW, expect } from "../support/expect.mjs";
 import { ISSUER, regrant, startHost, tempDir } from "../support/host.mjs";
 import { expectFailure, lineOf, savings } from "./support.mjs";
 

@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { mkdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALLOW, CHANGED, expect, GONE, hostWith, succeed, unreachable } from "../sources/support.mjs";
-import { defer, start, verdict } from "../support/host.mjs";
+import { ALLOW, CHANGED, expect, GONE, unreachable } from "../support/expect.mjs";
+import { defer, start, succeed, verdict } from "../support/host.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { savings } from "./support.mjs";
 
 /** For each format, a file in which agent:a has this `id`, which is given as text. */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../sources/support.mjs";
+import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { verdict } from "../support/host.mjs";
 import { holdReads, signal } from "../support/load.mjs";
 import { startRegistry } from "../support/registry.mjs";

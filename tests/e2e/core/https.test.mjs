@@ -1,20 +1,12 @@
 // An HTTPS source is trusted by the system's roots, or by a named CA alone.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { test } from "node:test";
-import {
-  ALLOW,
-  CHANGED,
-  expect,
-  expectNoGrant,
-  hostWith,
-  succeed,
-  unreachable,
-} from "../sources/support.mjs";
-import { defer, tempDir } from "../support/host.mjs";
+import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
+import { onLoopback, succeed, tempDir } from "../support/host.mjs";
+import { hostWith } from "../support/settings.mjs";
 
 test("an HTTPS source", async (t) => {
   const dir = tempDir(t);
@@ -36,11 +28,10 @@ test("an HTTPS source", async (t) => {
   const server = createServer(await signed("named", "127.0.0.1"), (_, response) => {
     requests++;
     response.setHeader("connection", "close").end(JSON.stringify({ role }));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  defer(t, () => server.close().closeAllConnections());
+  });
+  const address = await onLoopback(t, server);
 
-  const source = { kind: "http", url: `https://127.0.0.1:${server.address().port}/{subject}` };
+  const source = { kind: "http", url: `https://${address}/{subject}` };
   const host = await hostWith(
     t,
     { named: { ...source, ca_file: "named.pem" }, system: source },

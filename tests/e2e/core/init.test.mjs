@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { succeed } from "../sources/support.mjs";
-import { binary, freePort, regrant, startHost, tempDir } from "../support/host.mjs";
+import { binary, freePort, regrant, startHost, succeed, tempDir } from "../support/host.mjs";
 import { atTerminal, expectFailure } from "./support.mjs";
 
 const read = (...path) => readFileSync(join(...path), "utf8");

@@ -1,7 +1,7 @@
 // No grant is issued on a snapshot that does not justify it, or that could never differ.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ALLOW, CHANGED, expect, expectNoGrant } from "../sources/support.mjs";
+import { ALLOW, CHANGED, expect, expectNoGrant } from "../support/expect.mjs";
 import { verdict } from "../support/host.mjs";
 import { hostOnRegistry } from "./support.mjs";
 

@@ -1,9 +1,10 @@
 // What each role of key may do, and what it is shown.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ALLOW, CHANGED, tables } from "../sources/support.mjs";
+import { ALLOW, CHANGED } from "../support/expect.mjs";
 import { CHECKER, configuration, ISSUER, startHost, verdict } from "../support/host.mjs";
 import { startRegistry } from "../support/registry.mjs";
+import { tables } from "../support/settings.mjs";
 import { expectProblem, wanted } from "./support.mjs";
 
 const TRUSTED = "a-checker-that-sees-values";

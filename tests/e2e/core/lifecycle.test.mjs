@@ -6,10 +6,11 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ALLOW, CHANGED, evidence, expect, hostWith } from "../sources/support.mjs";
+import { ALLOW, CHANGED, evidence, expect } from "../support/expect.mjs";
 import { tempDir, verdict } from "../support/host.mjs";
 import { holdReads } from "../support/load.mjs";
 import { startRegistry } from "../support/registry.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { ADMIN, hostOnRegistry } from "./support.mjs";
 
 const recheck = async (host, { call }) => verdict((await host.request("POST", "/v1/check", call)).body);

@@ -5,9 +5,10 @@ import { writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALLOW, CHANGED, expect, hostWith, unreachable } from "../sources/support.mjs";
+import { ALLOW, CHANGED, expect, unreachable } from "../support/expect.mjs";
 import { ISSUER, regrant, verdict } from "../support/host.mjs";
 import { holdReads, tally, together } from "../support/load.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { ADMIN, aCase, expectFailure, expectProblem, hostOnRegistry, nested, wanted } from "./support.mjs";
 
 const MiB = 1 << 20;

@@ -1,9 +1,9 @@
 // The README's quick start and the examples of the manual, run as they are written.
 import assert from "node:assert/strict";
-import { chmodSync, chownSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALLOW, example, expect, succeed, withConfiguration } from "../sources/support.mjs";
+import { ALLOW, expect } from "../support/expect.mjs";
 import {
   binary,
   CHECKER,
@@ -11,18 +11,17 @@ import {
   freePort,
   ISSUER,
   regrant,
-  root,
   run,
   startHost,
+  succeed,
   tempDir,
 } from "../support/host.mjs";
+import { blocks, example, page } from "../support/manual.mjs";
 import { startRegistry } from "../support/registry.mjs";
+import { withConfiguration } from "../support/settings.mjs";
 import { aCase, commands, quoted } from "./support.mjs";
 
 const NOBODY = 65534;
-
-const page = (name) => readFileSync(join(root, name), "utf8");
-const blocks = (text, language) => text.match(new RegExp(`(?<=^\`\`\`${language}\\n).*?(?=^\`\`\`$)`, "gms"));
 
 /** Without what differs from run to run. */
 const steady = (text) =>

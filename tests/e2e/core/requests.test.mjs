@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
-import { ALLOW, CHANGED, expect } from "../sources/support.mjs";
+import { ALLOW, CHANGED, expect } from "../support/expect.mjs";
 import { ISSUER, verdict } from "../support/host.mjs";
 import { ADMIN, expectProblem, hostOnRegistry, wanted } from "./support.mjs";
 

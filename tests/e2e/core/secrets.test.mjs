@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ALLOW, CHANGED, hostWith } from "../sources/support.mjs";
+import { ALLOW, CHANGED } from "../support/expect.mjs";
 import { CHECKER, ISSUER, verdict } from "../support/host.mjs";
 import { startRegistry } from "../support/registry.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { wanted } from "./support.mjs";
 
 const entry = (role, more) => ({ role, salary: "HIDDEN-value", "HIDDEN-name": 1, ...more });

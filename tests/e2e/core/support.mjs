@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { hostWith, succeed } from "../sources/support.mjs";
-import { binary, run, tempDir } from "../support/host.mjs";
+import { binary, run, succeed, tempDir } from "../support/host.mjs";
 import { startRegistry } from "../support/registry.mjs";
+import { hostWith } from "../support/settings.mjs";
 
 export const ADMIN = { role: "admin", scope_ceiling: "*" };
 

@@ -3,13 +3,13 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
-import { binary, configuration, ISSUER, regrant, root, run, startHost, tempDir } from "../support/host.mjs";
+import { binary, configuration, ISSUER, regrant, run, startHost, tempDir } from "../support/host.mjs";
+import { blocks, page } from "../support/manual.mjs";
 import { startPostgres } from "../support/postgres.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { assertNoStart } from "../support/stores.mjs";
 
-const examples = (page, language) =>
-  readFileSync(join(root, `docs/${page}.md`), "utf8").match(RegExp(`(?<=^\`{3}${language}\\n)[^\`]*`, "gm"));
+const examples = (name, language) => blocks(page(`docs/${name}.md`), language);
 
 /** A folder, and a shell in it that finds `regrant`. */
 function workplace(t) {

@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CHECKER, ISSUER, verdict } from "../support/host.mjs";
-import { example, send, startGate, substitute } from "./support/setup.mjs";
+import { exampleUnder } from "../support/manual.mjs";
+import { send, startGate, substitute } from "./support/setup.mjs";
 
 const [ONE, MANY, METADATA] = [
   "/access/v1/evaluation",
@@ -38,7 +39,9 @@ test("AuthZEN", async (t) => {
     const grant = await host.grant({ scope: "orders:refund", bind: { "/id": "42" }, ...fields });
     return {
       grant,
-      asked: JSON.parse(substitute(example("gateways.md", "AuthZEN", "json"), { GRANT_TOKEN: grant.token })),
+      asked: JSON.parse(
+        substitute(exampleUnder("gateways.md", "AuthZEN", "json"), { GRANT_TOKEN: grant.token }),
+      ),
     };
   }
   const { asked } = await open();

@@ -6,7 +6,8 @@ import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { defer, freePort, start, tempDir } from "../support/host.mjs";
-import { example, listen, send, startGate, substitute, until } from "./support/setup.mjs";
+import { exampleUnder } from "../support/manual.mjs";
+import { listen, send, startGate, substitute, until } from "./support/setup.mjs";
 
 function find(name) {
   for (const dir of [...process.env.PATH.split(delimiter), "/usr/sbin"]) {
@@ -21,7 +22,7 @@ function find(name) {
 /** Each writes its configuration into `dir`, and returns its arguments. */
 const GATEWAYS = {
   nginx(dir, addresses, address) {
-    const server = substitute(example("gateways.md", "nginx", "nginx"), {
+    const server = substitute(exampleUnder("gateways.md", "nginx", "nginx"), {
       ...addresses,
       "127.0.0.1:8080": address,
     });
@@ -33,8 +34,11 @@ const GATEWAYS = {
     return ["-p", dir, "-c", "nginx.conf", "-e", "stderr"];
   },
   traefik(dir, addresses, address) {
-    writeFileSync(join(dir, "shop.yml"), substitute(example("gateways.md", "Traefik", "yaml"), addresses));
-    const command = substitute(example("gateways.md", "Traefik", "sh"), {
+    writeFileSync(
+      join(dir, "shop.yml"),
+      substitute(exampleUnder("gateways.md", "Traefik", "yaml"), addresses),
+    );
+    const command = substitute(exampleUnder("gateways.md", "Traefik", "sh"), {
       "127.0.0.1:8080": address,
       "/etc/traefik": dir,
     });
@@ -73,7 +77,7 @@ for (const name of Object.keys(GATEWAYS)) {
       });
       response.end("from the API");
     });
-    const table = substitute(example("gateways.md", "Forward auth", "toml"), {
+    const table = substitute(exampleUnder("gateways.md", "Forward auth", "toml"), {
       'gateway = "nginx"': `gateway = "${name}"`,
     });
     const host = await startGate(t, table);

@@ -4,8 +4,9 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { binary, ISSUER, root, run, tempDir, verdict } from "../support/host.mjs";
+import { exampleUnder } from "../support/manual.mjs";
 import { connect, onEveryPairing, outcome, stdioTransport } from "./support/clients.mjs";
-import { example, startGate, until } from "./support/setup.mjs";
+import { startGate, until } from "./support/setup.mjs";
 
 function fileIn(dir) {
   const path = join(dir, "plan.txt");
@@ -22,7 +23,7 @@ test("the filesystem server, set up as in the manual", async (t) => {
   const open = (t, token, mode = "legacy") => connect(t, stdioTransport(host, token, server), mode);
 
   await t.test("a file is read, the role changes, and the very next call is refused", async (t) => {
-    const script = `regrant() { "$0" "$@"; }; ${example("mcp.md", "Guarding an MCP server", "sh")}`;
+    const script = `regrant() { "$0" "$@"; }; ${exampleUnder("mcp.md", "Guarding an MCP server", "sh")}`;
     const issued = await run("sh", ["-c", script, binary], {
       env: { REGRANT_URL: host.url, REGRANT_KEY: ISSUER },
     });
@@ -36,7 +37,7 @@ test("the filesystem server, set up as in the manual", async (t) => {
     host.registry.entries["agent:a"].role = "viewer";
     const refused = await client.callTool(read);
     assert.equal(outcome(refused), "REFUSED_STALE source_changed");
-    assert.equal(refused.content[0].text, example("mcp.md", "Refusals", "text").trim());
+    assert.equal(refused.content[0].text, exampleUnder("mcp.md", "Refusals", "text").trim());
   });
 
   await t.test(

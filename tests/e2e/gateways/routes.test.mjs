@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { configuration, startHost } from "../support/host.mjs";
-import { example, send, startGate } from "./support/setup.mjs";
+import { exampleUnder } from "../support/manual.mjs";
+import { send, startGate } from "./support/setup.mjs";
 
 const table = (name, gateway, routes) => `[forward_auth.${name}]
 gateway = "${gateway}"
@@ -23,7 +24,7 @@ test("forward auth", async (t) => {
       .map((entry) => table(...entry, ROUTES))
       .join(""),
   );
-  const recipe = example("gateways.md", "Envoy", "yaml");
+  const recipe = exampleUnder("gateways.md", "Envoy", "yaml");
   const [, prefix] = /path_prefix: (\S+)/.exec(recipe);
 
   async function ask({ token }, line, headers, base = prefix) {

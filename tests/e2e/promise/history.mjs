@@ -1,9 +1,8 @@
 // Writers change a source while clients check, and every answer is held to what was true when its check began.
 // All of them share one thread, so "before" and "after" are exact and no clock is read.
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { connect } from "node:net";
-import { defer, ISSUER } from "../support/host.mjs";
+import { ISSUER, onLoopback } from "../support/host.mjs";
 import { seeded, signal, together } from "../support/load.mjs";
 
 const CLIENTS = 64;
@@ -33,12 +32,11 @@ export async function startSource(t, seed) {
     const delay = random.pick(DELAYS_MS);
     if (delay > 0) setTimeout(answer, delay);
     else setImmediate(answer);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  defer(t, () => server.close().closeAllConnections());
+  });
+  const address = await onLoopback(t, server);
   source.table = `[sources.history]
 kind = "http"
-url = "http://127.0.0.1:${server.address().port}/{subject}"
+url = "http://${address}/{subject}"
 agent_writable = false
 timeout = "60s"
 `;

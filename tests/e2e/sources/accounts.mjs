@@ -1,8 +1,7 @@
 // Acting as the agent's account. That needs root.
 import { chmodSync } from "node:fs";
 import test from "node:test";
-import { run, tempDir } from "../support/host.mjs";
-import { succeed } from "./support.mjs";
+import { run, succeed, tempDir } from "../support/host.mjs";
 
 export const AGENT = "nobody";
 export const agent = `user = "${AGENT}"`;

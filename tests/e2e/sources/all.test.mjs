@@ -1,17 +1,10 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import test from "node:test";
+import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { agent, publicDir, rootTest, shell, VERIFIED } from "./accounts.mjs";
-import {
-  ALLOW,
-  CHANGED,
-  expect,
-  expectNoGrant,
-  GONE,
-  hostWith,
-  startService,
-  unreachable,
-} from "./support.mjs";
+import { startService } from "./support.mjs";
 
 test("several sources as one", async (t) => {
   let replies;

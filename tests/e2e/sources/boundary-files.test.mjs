@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { binary, configuration, run } from "../support/host.mjs";
+import { ALLOW, CHANGED, evidence, expect, unreachable } from "../support/expect.mjs";
+import { binary, configuration, run, succeed } from "../support/host.mjs";
+import { hostWith, tables } from "../support/settings.mjs";
 import { AGENT, agent, can, fixIn, publicDir, rootTest, shell, VERIFIED } from "./accounts.mjs";
 import { FILE, SAFE_LAYOUTS, WRITABLE_LAYOUTS } from "./file-layouts.mjs";
-import { ALLOW, CHANGED, evidence, expect, hostWith, succeed, tables, unreachable } from "./support.mjs";
 
 const WRITABLE = unreachable("agent_writable");
 const forging = (act) => `FORGED='{"role":"admin"}'; ${act}`;

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { ALLOW, expect, unreachable } from "../support/expect.mjs";
 import {
   binary,
   CHECKER,
@@ -12,9 +13,12 @@ import {
   regrant,
   start,
   startHost,
+  succeed,
 } from "../support/host.mjs";
+import { example } from "../support/manual.mjs";
+import { hostWith, tables } from "../support/settings.mjs";
 import { AGENT, agent, can, fixIn, publicDir, rootTest, shell, VERIFIED } from "./accounts.mjs";
-import { ALLOW, example, expect, hostWith, startService, succeed, tables, unreachable } from "./support.mjs";
+import { startService } from "./support.mjs";
 
 const WRITABLE = unreachable("agent_writable");
 const roles = { kind: "file", path: "roles.json" };

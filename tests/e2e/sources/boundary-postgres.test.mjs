@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ALLOW, CHANGED, evidence, expect, unreachable } from "../support/expect.mjs";
+import { example } from "../support/manual.mjs";
 import { startPostgres } from "../support/postgres.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { SAFE_LAYOUTS, WRITE_PATHS } from "./postgres-paths.mjs";
-import { ALLOW, CHANGED, evidence, example, expect, hostWith, unreachable } from "./support.mjs";
 
 /** The longest that a finding is relied on, as docs/boundary.md states it. */
 const interval = () => sleep(5050);

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { ALLOW, CHANGED, expect, unreachable } from "../support/expect.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { agent, can, fixIn, publicDir, rootTest, shell, VERIFIED } from "./accounts.mjs";
-import { ALLOW, CHANGED, expect, hostWith, sqlite, unreachable } from "./support.mjs";
+import { sqlite } from "./support.mjs";
 
 const WRITABLE = unreachable("agent_writable");
 const PROMOTE = `"UPDATE roles SET role = 'admin'"`;

@@ -1,8 +1,7 @@
 // A certificate authority of a test's own.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { tempDir } from "../support/host.mjs";
-import { succeed } from "./support.mjs";
+import { succeed, tempDir } from "../support/host.mjs";
 
 /** Gives the authority's file, and a key and a certificate that it has signed for 127.0.0.1. */
 export async function createAuthority(t) {

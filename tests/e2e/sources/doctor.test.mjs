@@ -2,9 +2,11 @@ import assert from "node:assert/strict";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { ALLOW, CHANGED, expect } from "../support/expect.mjs";
 import { configuration, startHost, tempDir } from "../support/host.mjs";
+import { tables, withConfiguration } from "../support/settings.mjs";
 import { agent, publicDir, rootTest, shell } from "./accounts.mjs";
-import { ALLOW, CHANGED, expect, startService, tables, withConfiguration } from "./support.mjs";
+import { startService } from "./support.mjs";
 
 const doctor = (t, body, args = [], { agent, dir } = {}) =>
   withConfiguration(t, configuration(body, { agent }), ["doctor", ...args], { dir });

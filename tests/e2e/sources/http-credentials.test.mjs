@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { ALLOW, expect, unreachable } from "../support/expect.mjs";
 import { tempDir } from "../support/host.mjs";
-import { ALLOW, expect, hostWith, startService, unreachable } from "./support.mjs";
+import { hostWith } from "../support/settings.mjs";
+import { startService } from "./support.mjs";
 
 const ERROR = unreachable("source_error");
 const ADMIN = { body: { role: "admin" } };

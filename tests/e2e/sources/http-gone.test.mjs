@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { ALLOW, expect, GONE, hostWith, startService, unreachable } from "./support.mjs";
+import { ALLOW, expect, GONE, unreachable } from "../support/expect.mjs";
+import { hostWith } from "../support/settings.mjs";
+import { startService } from "./support.mjs";
 
 const ERROR = unreachable("source_error");
 const CASES = {

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { ALLOW, CHANGED, expect, expectNoGrant, hostWith, startService, unreachable } from "./support.mjs";
+import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
+import { hostWith } from "../support/settings.mjs";
+import { startService } from "./support.mjs";
 
 const INCOMPLETE = unreachable("incomplete");
 const members = (count) => Array.from({ length: count }, (_, index) => `user-${index}`);

@@ -3,8 +3,10 @@ import { symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import test from "node:test";
 import { binary, configuration, root, run, tempDir } from "../support/host.mjs";
+import { example } from "../support/manual.mjs";
 import { startPostgres } from "../support/postgres.mjs";
-import { example, expectSeven, sqlite, startService, tables, withConfiguration } from "./support.mjs";
+import { tables, withConfiguration } from "../support/settings.mjs";
+import { expectSeven, sqlite, startService } from "./support.mjs";
 
 const TABLE = "CREATE TABLE agents (id text PRIMARY KEY, recipient text, role text, scope_ceiling text)";
 const FILE_SOURCE = example("sources.md", "[sources.roles]");

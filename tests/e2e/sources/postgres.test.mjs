@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import test from "node:test";
+import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
 import { verdict } from "../support/host.mjs";
 import { startPostgres } from "../support/postgres.mjs";
+import { hostWith } from "../support/settings.mjs";
 import { createAuthority } from "./certificates.mjs";
-import { ALLOW, CHANGED, expect, expectNoGrant, hostWith, unreachable } from "./support.mjs";
 
 const SCHEMA = `CREATE ROLE gate LOGIN; CREATE ROLE agent; GRANT pg_read_all_data TO gate;
   REVOKE CREATE ON SCHEMA public FROM PUBLIC;

@@ -3,18 +3,11 @@ import assert from "node:assert/strict";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { configuration, startHost, tempDir } from "../support/host.mjs";
+import { example } from "../support/manual.mjs";
 import { createAuthority } from "./certificates.mjs";
-import {
-  ALLOW,
-  CHANGED,
-  example,
-  expect,
-  expectNoGrant,
-  GONE,
-  startService,
-  unreachable,
-} from "./support.mjs";
+import { startService } from "./support.mjs";
 
 const TOKEN = "the-token";
 const ERROR = unreachable("source_error");

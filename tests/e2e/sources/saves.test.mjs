@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { ALLOW, CHANGED, expect } from "../support/expect.mjs";
 import { regrant, root, startHost, tempDir } from "../support/host.mjs";
-import { ALLOW, CHANGED, expect, hostWith } from "./support.mjs";
+import { hostWith } from "../support/settings.mjs";
 
 const crlf = (text) => text.replaceAll("\n", "\r\n");
 const utf16 = (text) => Buffer.from(`\ufeff${crlf(text)}`, "utf16le");

@@ -2,9 +2,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import test from "node:test";
+import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { tempDir } from "../support/host.mjs";
 import { startPostgres } from "../support/postgres.mjs";
-import { ALLOW, CHANGED, expect, expectNoGrant, GONE, hostWith, sqlite, unreachable } from "./support.mjs";
+import { hostWith } from "../support/settings.mjs";
+import { sqlite } from "./support.mjs";
 
 const DATABASES = {
   async postgres(t) {

@@ -4,8 +4,10 @@ import { once } from "node:events";
 import { existsSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
 import { defer, tempDir } from "../support/host.mjs";
-import { ALLOW, CHANGED, expect, expectNoGrant, hostWith, sqlite, unreachable } from "./support.mjs";
+import { hostWith } from "../support/settings.mjs";
+import { sqlite } from "./support.mjs";
 
 test("an SQLite file", async (t) => {
   const path = join(tempDir(t), "roles.db");

@@ -1,18 +1,10 @@
 import assert from "node:assert/strict";
 import test from "node:test";
+import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { configuration, defer, freePort, start, startHost, tempDir } from "../support/host.mjs";
-import {
-  ALLOW,
-  CHANGED,
-  example,
-  expect,
-  expectNoGrant,
-  expectSeven,
-  GONE,
-  tables,
-  unreachable,
-  withConfiguration,
-} from "./support.mjs";
+import { example } from "../support/manual.mjs";
+import { tables, withConfiguration } from "../support/settings.mjs";
+import { expectSeven } from "./support.mjs";
 
 async function startVault(t) {
   const address = `127.0.0.1:${await freePort()}`;

@@ -1,17 +1,10 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import test from "node:test";
+import { ALLOW, CHANGED, evidence, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
 import { tempDir, verdict } from "../support/host.mjs";
-import {
-  ALLOW,
-  CHANGED,
-  evidence,
-  expect,
-  expectNoGrant,
-  hostWith,
-  startService,
-  unreachable,
-} from "./support.mjs";
+import { hostWith } from "../support/settings.mjs";
+import { startService } from "./support.mjs";
 
 const ROLLED_BACK = unreachable("rolled_back");
 

@@ -1,4 +1,5 @@
 // Runs the built binary: one command, or a host that lasts until its test ends.
+import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -40,6 +41,13 @@ export async function freePort() {
   return port;
 }
 
+/** Has an HTTP or HTTPS server listen on loopback until the test ends, and returns its `host:port`. */
+export async function onLoopback(t, server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  defer(t, () => server.close().closeAllConnections());
+  return `127.0.0.1:${server.address().port}`;
+}
+
 /** Starts a program without the caller's REGRANT_ variables. `done` gives `{code, signal, stdout, stderr}`. */
 export function start(program, args, { env, input, ...options } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("REGRANT_"));
@@ -57,6 +65,13 @@ export function start(program, args, { env, input, ...options } = {}) {
 
 export const run = (program, args, options) => start(program, args, options).done;
 export const regrant = (args, options) => run(binary, args, options);
+
+/** Runs a program that must succeed, and gives what it printed. */
+export async function succeed(program, args, options) {
+  const { code, stdout, stderr } = await run(program, args, options);
+  assert.equal(code, 0, `${program} ${args.join(" ")}: ${stderr}`);
+  return stdout;
+}
 
 /** A configuration with the keys `ops` and `app`. `top` goes before the first table, and `body` after the last. */
 export function configuration(body, { top = "", agent = "elsewhere = true", requests = [] } = {}) {

@@ -1,7 +1,6 @@
 // An HTTP source on loopback whose answers a test controls.
-import { once } from "node:events";
 import { createServer } from "node:http";
-import { defer } from "./host.mjs";
+import { onLoopback } from "./host.mjs";
 
 /**
  * Answers `GET /agents/NAME` from `entries` (a value, or JSON text), or with 404.
@@ -15,10 +14,8 @@ export async function startRegistry(t, entries = { "agent:a": { role: "admin", s
     const entry = registry.entries[decodeURIComponent(request.url.slice("/agents/".length))];
     response.writeHead(entry === undefined ? 404 : 200, { "content-type": "application/json" });
     response.end(typeof entry === "string" ? entry : JSON.stringify(entry ?? {}));
-  }).listen(0, "127.0.0.1");
-  await once(registry.server, "listening");
-  defer(t, () => registry.server.close().closeAllConnections());
-  registry.url = `http://127.0.0.1:${registry.server.address().port}`;
+  });
+  registry.url = `http://${await onLoopback(t, registry.server)}`;
   /** Its table for regrant.toml, with `more` lines added. */
   registry.source = (more = "", name = "registry") => `[sources.${name}]
 kind = "http"

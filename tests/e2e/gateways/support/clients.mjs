@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { binary, CHECKER, defer, tempDir, verdict } from "../../support/host.mjs";
+import { exampleUnder } from "../../support/manual.mjs";
 import { httpHandler, program } from "./sdk-server.mjs";
-import { example, listen, startGate, substitute } from "./setup.mjs";
+import { listen, startGate, substitute } from "./setup.mjs";
 
 const clientSettings = (heading, values) =>
-  JSON.parse(substitute(example("mcp.md", heading, "json"), values)).mcpServers.files;
+  JSON.parse(substitute(exampleUnder("mcp.md", heading, "json"), values)).mcpServers.files;
 
 /** `server` turns the manual's server command into the one to run. */
 export function stdioTransport(host, token, server) {
@@ -41,7 +42,7 @@ export async function connect(t, transport, mode) {
 export async function onEveryPairing(t, suite) {
   const log = join(tempDir(t), "log");
   const upstream = await listen(t, httpHandler(log));
-  const table = substitute(example("mcp.md", "A Streamable HTTP server", "toml"), {
+  const table = substitute(exampleUnder("mcp.md", "A Streamable HTTP server", "toml"), {
     "127.0.0.1:3001": upstream,
   });
   const host = await startGate(t, table, { env: { FILES_TOKEN: "the-server's-own" } });

@@ -1,22 +1,11 @@
-// What the gateway tests share: the manual's examples, and a host whose source a test can change.
+// What the gateway tests share: waiting, raw requests, and a host whose source a test can change.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
-import { configuration, defer, root, startHost } from "../../support/host.mjs";
+import { configuration, onLoopback, startHost } from "../../support/host.mjs";
 import { startRegistry } from "../../support/registry.mjs";
-
-/** The first code block in `language` after a heading of a page in docs/. */
-export function example(page, heading, language) {
-  const manual = readFileSync(join(root, "docs", page), "utf8").replaceAll("\r\n", "\n");
-  const [, section] = manual.split(`# ${heading}\n`);
-  const block = new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, "ms").exec(section ?? "");
-  assert.ok(block, `docs/${page} has no ${language} block under "${heading}"`);
-  return block[1];
-}
 
 /** Replaces each key of `values`, all of which must occur. */
 export function substitute(original, values) {
@@ -36,13 +25,11 @@ export async function until(probe, what) {
 }
 
 /** Serves `handler` on loopback, and returns its `host:port`. */
-export async function listen(t, handler) {
-  const server = createServer(handler).listen(0, "127.0.0.1");
+export function listen(t, handler) {
+  const server = createServer(handler);
   // Idle connections stay open, so that no request meets one that is closing.
   server.keepAliveTimeout = 0;
-  await once(server, "listening");
-  defer(t, () => server.close().closeAllConnections());
-  return `127.0.0.1:${server.address().port}`;
+  return onLoopback(t, server);
 }
 
 /** A request whose path and headers go out as written, which `fetch` does not promise. */

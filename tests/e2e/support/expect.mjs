@@ -1,0 +1,31 @@
+// Verdicts, and assertions about what a host answers.
+import assert from "node:assert/strict";
+import { verdict } from "./host.mjs";
+
+export const ALLOW = "ALLOW source_unchanged";
+export const CHANGED = "REFUSED_STALE source_changed";
+export const GONE = "REFUSED_STALE subject_gone";
+export const unreachable = (reason) => `REFUSED_UNREACHABLE ${reason}`;
+
+/** Checks a grant, asserts the verdict and perhaps its detail, and gives the record. */
+export async function expect(grant, wanted, detail) {
+  const record = await grant.check();
+  assert.equal(verdict(record), wanted, JSON.stringify(record));
+  if (detail) assert.match(record.detail, detail);
+  return record;
+}
+
+/** Asks for a grant that must be refused with `status`, and gives the problem. */
+export async function expectNoGrant(host, fields, status, detail) {
+  const wanted = { recipient: "agent:a", scope: "read:logs", ttl: "1h", ...fields };
+  const { body, text } = await host.request("POST", "/v1/grants", wanted);
+  assert.equal(body.status, status, text);
+  assert.match(body.detail, detail);
+  return body;
+}
+
+export async function evidence(host, record) {
+  const { stdout } = await host.cli(["audit", "export"]);
+  const lines = stdout.trim().split("\n").map(JSON.parse);
+  return lines.find((line) => line.hash && `r-${line.seq}` === record.record_id);
+}

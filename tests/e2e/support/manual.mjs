@@ -1,0 +1,29 @@
+// The examples in the manual, for tests to run as they are written.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { root } from "./host.mjs";
+
+/** The text of a file, by its path in the repository. */
+export const page = (path) => readFileSync(join(root, path), "utf8").replaceAll("\r\n", "\n");
+
+/** The fenced blocks of a text, or those in one language. */
+export const blocks = (text, language) =>
+  [...text.matchAll(/^```(\w*)\n(.*?)^```$/gms)]
+    .filter(([, tag]) => tag === (language ?? tag))
+    .map(([, , block]) => block);
+
+/** The block of a page in docs/ that holds `text`. */
+export function example(name, text) {
+  const found = blocks(page(`docs/${name}`)).find((block) => block.includes(text));
+  assert.ok(found, `docs/${name} has no example with ${text}`);
+  return found;
+}
+
+/** The first block in `language` after a heading of a page in docs/. */
+export function exampleUnder(name, heading, language) {
+  const [, section = ""] = page(`docs/${name}`).split(`# ${heading}\n`);
+  const [found] = blocks(section, language);
+  assert.ok(found, `docs/${name} has no ${language} block under "${heading}"`);
+  return found;
+}
