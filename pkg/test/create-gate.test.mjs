@@ -42,6 +42,28 @@ test("null is gone; a throw, undefined and a value that JSON would flatten are o
   }
 });
 
+test("a first page never passes for the whole list, unless the source says that it is whole", async () => {
+  const members = Array.from({ length: 100 }, (_, index) => index);
+  const pages = [
+    () => Response.json({ members, has_more: true }),
+    () => Response.json({ members, links: { next: "/members?page=2" } }),
+    () => Response.json(members),
+    () => ({ members, nextPageToken: "2" }),
+  ];
+  for (const read of pages) {
+    const refusal = { code: "unreachable", reason: "incomplete", message: /whole: true/ };
+    await assert.rejects(granted({ source: { read } }), refusal, String(read));
+    const { check } = await granted({ source: { read, whole: true } });
+    assert.equal((await check()).decision, "ALLOW");
+  }
+
+  let list = { members };
+  const { check } = await granted({ source: { read: () => Response.json(list), watch: ["/members"] } });
+  list = { members, next_cursor: "2" };
+  assert.equal((await check()).reason, "incomplete");
+  assert.equal((await (await granted({ source: { read: () => members } })).check()).decision, "ALLOW");
+});
+
 test("a snapshot is a copy, so changing the reader's own object is drift", async () => {
   const user = admin();
   const { check, grant } = await granted({ source: { read: () => user } });

@@ -42,6 +42,11 @@ export function expiryOnly(_case: string, now: number): string;
  */
 export function screen(_case: string, now: number): string | undefined;
 
+/**
+ * Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
+ */
+export function signOfFirstPage(reading: string, as_sent: boolean): string | undefined;
+
 export type InitInput = RequestInfo | URL | Response | BufferSource | WebAssembly.Module;
 
 export interface InitOutput {
@@ -54,6 +59,7 @@ export interface InitOutput {
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];
     readonly expiryOnly: (a: number, b: number, c: number) => [number, number, number, number];
     readonly screen: (a: number, b: number, c: number) => [number, number, number, number];
+    readonly signOfFirstPage: (a: number, b: number, c: number) => [number, number];
     readonly __wbindgen_externrefs: WebAssembly.Table;
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;

@@ -214,6 +214,25 @@ export function screen(_case, now) {
     }
     return v3;
 }
+
+/**
+ * Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
+ * @param {string} reading
+ * @param {boolean} as_sent
+ * @returns {string | undefined}
+ */
+export function signOfFirstPage(reading, as_sent) {
+    const val2 = +as_sent;
+    const ptr0 = passStringToWasm0(reading, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.signOfFirstPage(ptr0, len0, val2);
+    let v3;
+    if (ret[0] !== 0) {
+        v3 = getStringFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+    }
+    return v3;
+}
 function __wbg_get_imports() {
     const import0 = {
         __proto__: null,

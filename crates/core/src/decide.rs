@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use regrant_json::{Document, Fault, Kind, Step, Value};
+use regrant_json::{Document, Fault, Kind, Step, Value, same_text};
 
 use crate::{
     Call, Continuation, Delta, Error, Grant, Instant, MAX_READING, Outage, Reason, Record, Rules, Snapshot,
@@ -80,7 +80,7 @@ pub fn screen<'a>(
         (Reason::NotYetValid, grant.dates.is_some_and(|(issued_at, _)| now < issued_at)),
         (Reason::Expired, remaining.is_some_and(|remaining| remaining <= 0)),
         (Reason::Pending, grant.status == Status::Pending),
-        (Reason::WrongRecipient, call.is_some_and(|call| call.recipient != grant.recipient)),
+        (Reason::WrongRecipient, call.is_some_and(|call| !same_text(&call.recipient, &grant.recipient))),
         (Reason::WrongScope, call.is_some_and(|call| !grant.scope.cover(&call.scope))),
         (Reason::WrongArguments, !grant.bind.admits(call.and_then(|call| call.arguments))),
         (Reason::UsedUp, spent),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use regrant_json::{Fault, Kind, Value};
+use regrant_json::{Fault, Kind, Value, same_text};
 
 use crate::{Error, Instant, MAX_READING, error::nearest};
 
@@ -26,7 +26,7 @@ pub(crate) fn fields<'a, const N: usize>(
 
 fn fill<'a>(object: Value<'a>, found: &mut [Field<'a>], unused: &[&str]) -> Result<(), Error> {
     for (key, value) in self::object(object).map_err(|error| error.near(object))?.members() {
-        if let Some(field) = found.iter_mut().find(|field| field.name == key) {
+        if let Some(field) = found.iter_mut().find(|field| same_text(field.name, &key)) {
             field.value = Some(value);
         } else if !unused.contains(&key.as_ref()) {
             let nearest = nearest(&key, found.iter().map(|field| field.name));

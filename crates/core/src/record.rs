@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use regrant_json::push_string;
 
-use crate::{Instant, time::Hours};
+use crate::{Instant, time::push_hours};
 
 /// An enum whose variants have stable names in JSON.
 macro_rules! coded {
@@ -153,12 +153,13 @@ impl Record {
             Some(id) => push_string(&mut out, id),
             None => out.push_str("null"),
         }
-        let _ =
-            write!(out, ",\"decision_timestamp\":\"{}\",\"ttl_remaining_hours\":", self.decision_timestamp);
-        let _ = match self.ttl_remaining_hours {
-            Some(hours) => write!(out, "{}", Hours(hours)),
-            None => out.write_str("null"),
-        };
+        out.push_str(",\"decision_timestamp\":\"");
+        self.decision_timestamp.write(&mut out);
+        out.push_str("\",\"ttl_remaining_hours\":");
+        match self.ttl_remaining_hours {
+            Some(hours) => push_hours(&mut out, hours),
+            None => out.push_str("null"),
+        }
         out.push_str(",\"changed\":");
         push_strings(&mut out, &self.changed);
         out.push_str(",\"condition_delta\":");

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use regrant_json::same_text;
+
 use crate::Error;
 
 /// Far more than any token carries; it bounds the product of a grant's scopes and a ceiling's.
@@ -55,20 +57,23 @@ pub(crate) fn split(scopes: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn covers(outer: &str, inner: &str) -> bool {
     match outer.strip_suffix('*') {
         Some(stem) if stem.is_empty() || stem.ends_with(':') => inner.starts_with(stem),
-        _ => outer == inner,
+        _ => same_text(outer, inner),
     }
 }
 
 fn check(scope: &str) -> Result<(), Error> {
     let named = if scope == "*" { return Ok(()) } else { scope.strip_suffix(":*").unwrap_or(scope) };
-    let problem = if named.chars().any(|c| c.is_whitespace() || c.is_control()) {
-        "has white space or a control character; percent-encode it"
-    } else if named.as_bytes().contains(&b'*') {
-        "has a \"*\" that is not the whole last segment"
-    } else if named.as_bytes().split(|&byte| byte == b':').any(<[u8]>::is_empty) {
-        "has an empty segment"
-    } else {
-        return Ok(());
+    let mut last = ':';
+    let fault = named.chars().chain([':']).find(|&c| match std::mem::replace(&mut last, c) {
+        before if c == ':' => before == ':',
+        _ if c.is_ascii_graphic() => c == '*',
+        _ => c.is_whitespace() || c.is_control(),
+    });
+    let problem = match fault {
+        None => return Ok(()),
+        Some(':') => "has an empty segment",
+        Some('*') => "has a \"*\" that is not the whole last segment",
+        Some(_) => "has white space or a control character; percent-encode it",
     };
     Err(Error::new("", format_args!("\"{scope}\" {problem}")))
 }

@@ -42,45 +42,55 @@ impl Instant {
     pub fn as_micros(self) -> i64 {
         self.0
     }
+
+    /// Appends it as RFC 3339 in UTC, with no more decimals than it needs.
+    pub(crate) fn write(self, out: &mut String) {
+        let Ok(time) = UtcDateTime::from_unix_timestamp(self.0.div_euclid(1_000_000)) else { return };
+        let ((year, month, day), (hour, minute, second)) = (time.to_calendar_date(), time.as_hms());
+        push_digits(out, year.unsigned_abs(), 4);
+        for (mark, number) in [('-', month.into()), ('-', day), ('T', hour), (':', minute), (':', second)] {
+            out.push(mark);
+            push_digits(out, number.into(), 2);
+        }
+        push_millionths(out, self.0.rem_euclid(1_000_000) as u32);
+        out.push('Z');
+    }
 }
 
-/// RFC 3339 in UTC, with no more decimals than it needs.
 impl fmt::Display for Instant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let time = UtcDateTime::from_unix_timestamp(self.0.div_euclid(1_000_000)).map_err(|_| fmt::Error)?;
-        let ((year, month, day), (hour, minute, second)) = (time.to_calendar_date(), time.as_hms());
-        write!(f, "{year:04}-{:02}-{day:02}T{hour:02}:{minute:02}:{second:02}", u8::from(month))?;
-        write!(f, "{}Z", Millionths(self.0.rem_euclid(1_000_000).unsigned_abs()))
+        let mut text = String::new();
+        self.write(&mut text);
+        f.write_str(&text)
     }
 }
 
-/// A fraction as `.25`, or nothing if it is zero.
-struct Millionths(u64);
+/// Appends a number, with zeros in front up to `width`. Through `fmt`, this is a fifth of a small decision.
+fn push_digits(out: &mut String, number: u32, width: u32) {
+    if number > 9 || width > 1 {
+        push_digits(out, number / 10, width.saturating_sub(1));
+    }
+    out.push(char::from(b'0' + (number % 10) as u8));
+}
 
-impl fmt::Display for Millionths {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut digits, mut width) = (self.0, 6);
-        while digits % 10 == 0 && width > 0 {
+/// Appends a fraction as `.25`, or nothing if it is zero.
+fn push_millionths(out: &mut String, mut digits: u32) {
+    if digits > 0 {
+        let mut width = 6;
+        while digits.is_multiple_of(10) {
             (digits, width) = (digits / 10, width - 1);
         }
-        if width == 0 { Ok(()) } else { write!(f, ".{digits:0width$}") }
+        out.push('.');
+        push_digits(out, digits, width);
     }
 }
 
-/// The hours of a record, which have at most six decimals.
-pub(crate) struct Hours(pub f64);
-
-impl fmt::Display for Hours {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let millionths = (self.0.abs() * 1e6).round() as u64;
-        write!(
-            f,
-            "{}{}{}",
-            if self.0 < 0.0 { "-" } else { "" },
-            millionths / 1_000_000,
-            Millionths(millionths % 1_000_000)
-        )
-    }
+/// Appends the hours of a record, which have at most six decimals.
+pub(crate) fn push_hours(out: &mut String, hours: f64) {
+    let millionths = (hours.abs() * 1e6).round() as u64;
+    out.extend((hours < 0.0).then_some('-'));
+    push_digits(out, (millionths / 1_000_000) as u32, 1);
+    push_millionths(out, (millionths % 1_000_000) as u32);
 }
 
 /// Its hours, with the decimals that [`Ttl::from_hours`] needs to give the same microsecond back.

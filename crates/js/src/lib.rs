@@ -106,3 +106,9 @@ pub fn admit(request: &str, policy: &str, reading: &str, now: f64) -> Result<Str
 pub fn canonical(json: &str) -> Result<String, Failure> {
     Ok(regrant_json::Document::parse(json).map_err(core::Error::from)?.root().to_canonical())
 }
+
+/// Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
+#[wasm_bindgen(js_name = signOfFirstPage)]
+pub fn sign_of_first_page(reading: &str, as_sent: bool) -> Option<String> {
+    regrant_json::Document::parse(reading).ok()?.root().sign_of_first_page(as_sent)
+}

@@ -25,7 +25,7 @@ enum Path<'p> {
 impl Path<'_> {
     fn write(&self) -> String {
         let (mut pointer, token) = match self {
-            Self::Root => return String::new(),
+            Self::Root => return String::with_capacity(32),
             Self::Member(parent, value) => (parent.write(), value.name()),
             Self::Element(parent, index) => (parent.write(), index.to_string().into()),
         };

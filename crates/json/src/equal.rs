@@ -4,6 +4,7 @@ use crate::{
     Kind, Value,
     number::Decimal,
     parse::{ESCAPED, UNORDERED},
+    string::same_bytes,
 };
 
 /// Key order, white space, escapes and the spelling of a number do not matter. Types never coerce.
@@ -14,23 +15,10 @@ impl PartialEq for Value<'_> {
         a.kind() == b.kind()
             && match a.kind() {
                 Kind::Null | Kind::True | Kind::False => true,
-                Kind::Number | Kind::String => same_text(a, b) || same_respelt(a, b),
+                Kind::Number | Kind::String => same_bytes(a.bytes(), b.bytes()) || same_respelt(a, b),
                 Kind::Array | Kind::Object => same_container(a, b),
             }
     }
-}
-
-/// Compares by words: WebAssembly has no `memcmp`, and its stand-in goes byte by byte.
-#[inline(always)]
-fn same_text(a: Value<'_>, b: Value<'_>) -> bool {
-    let (a, b) = (a.bytes(), b.bytes());
-    a.len() == b.len()
-        && match (a.last_chunk::<8>(), b.last_chunk::<8>()) {
-            (Some(x), Some(y)) => {
-                x == y && a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).all(|(x, y)| x == y)
-            }
-            _ => a.iter().zip(b).all(|(x, y)| x == y),
-        }
 }
 
 #[cold]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{MAX_DEPTH, Value};
+use crate::{MAX_DEPTH, Value, same_text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -15,7 +15,7 @@ impl Step {
     pub fn name(name: String) -> Self {
         let is_index =
             name.bytes().all(|byte| byte.is_ascii_digit()) && (name == "0" || !name.starts_with('0'));
-        let index = name.parse().ok().filter(|_| is_index);
+        let index = is_index.then(|| name.parse().ok()).flatten();
         Self::Name(name, index)
     }
 
@@ -24,7 +24,7 @@ impl Step {
     pub fn matches(&self, place: Result<&str, usize>) -> bool {
         match (self, place) {
             (Self::Any, _) => true,
-            (Self::Name(name, _), Ok(key)) => name == key,
+            (Self::Name(name, _), Ok(key)) => same_text(name, key),
             (Self::Name(_, index), Err(at)) => *index == Some(at),
         }
     }
@@ -57,22 +57,27 @@ impl Pointer {
 
     fn parse(text: &str, wildcards: bool) -> Result<Self, PointerError> {
         let error = |why| Err(PointerError(text.to_owned(), why));
-        let mut tokens = text.split('/');
-        if tokens.next() != Some("") {
-            return error("it must start with \"/\", as in \"/role\"");
-        }
-        let mut steps = Vec::new();
-        for token in tokens {
-            let mut pieces = token.split('~');
-            let mut name = pieces.next().unwrap_or_default().to_owned();
-            for piece in pieces {
-                match piece.split_at_checked(1) {
-                    Some(("0", rest)) => name.extend(["~", rest]),
-                    Some(("1", rest)) => name.extend(["/", rest]),
-                    _ => return error("in a key, write \"~\" as \"~0\" and \"/\" as \"~1\""),
-                }
-            }
-            steps.push(if wildcards && token == "*" { Step::Any } else { Step::name(name) });
+        let (mut characters, mut steps) = (text.chars(), Vec::new());
+        let mut goes_on = match characters.next() {
+            Some('/') => true,
+            None => false,
+            Some(_) => return error("it must start with \"/\", as in \"/role\""),
+        };
+        while goes_on {
+            let mut name = String::with_capacity(16);
+            goes_on = loop {
+                name.push(match characters.next() {
+                    None => break false,
+                    Some('/') => break true,
+                    Some('~') => match characters.next() {
+                        Some('0') => '~',
+                        Some('1') => '/',
+                        _ => return error("in a key, write \"~\" as \"~0\" and \"/\" as \"~1\""),
+                    },
+                    Some(character) => character,
+                });
+            };
+            steps.push(if wildcards && name == "*" { Step::Any } else { Step::name(name) });
             if steps.len() > MAX_DEPTH {
                 return error("it is over the limit of 100 levels");
             }
@@ -82,9 +87,15 @@ impl Pointer {
 
     /// Every value that the pointer leads to from `root`.
     pub fn find_all<'a>(&self, root: Value<'a>) -> Vec<Value<'a>> {
-        self.0.iter().fold(vec![root], |level, step| {
-            level.into_iter().flat_map(|value| step.children(value)).collect()
-        })
+        fn descend<'a>(steps: &[Step], value: Value<'a>, found: &mut Vec<Value<'a>>) {
+            match steps {
+                [] => found.push(value),
+                [step, rest @ ..] => step.children(value).for_each(|child| descend(rest, child, found)),
+            }
+        }
+        let mut found = Vec::new();
+        descend(&self.0, root, &mut found);
+        found
     }
 
     /// The value that a pointer without `*` leads to from `root`.

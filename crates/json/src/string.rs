@@ -22,6 +22,29 @@ pub(crate) fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// `==`, which WebAssembly would do by a call that goes byte by byte.
+#[inline(never)]
+pub fn same_text(a: &str, b: &str) -> bool {
+    same_bytes(a.as_bytes(), b.as_bytes())
+}
+
+#[inline(always)]
+pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<([u8; N], [u8; N])> {
+        Some((*bytes.first_chunk()?, *bytes.last_chunk()?))
+    }
+    a.len() == b.len()
+        && match a.len() {
+            0..4 => a.iter().zip(b).all(|(x, y)| x == y),
+            4..8 => ends::<4>(a) == ends(b),
+            8..=16 => ends::<8>(a) == ends(b),
+            _ => {
+                ends::<8>(a) == ends(b)
+                    && a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).all(|(x, y)| x == y)
+            }
+        }
+}
+
 /// The first `length` of `bytes`, up to eight, as a number that sorts as they do.
 #[inline(always)]
 pub(crate) fn prefix(bytes: &[u8], length: usize) -> u64 {

@@ -6,6 +6,7 @@ use crate::{
     Document, line_and_column,
     number::Decimal,
     parse::{HIDDEN, LOOSE, Node, UNORDERED},
+    same_text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +99,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn get(self, key: &str) -> Option<Self> {
-        self.members().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.members().find(|(name, _)| same_text(name, key)).map(|(_, value)| value)
     }
 
     /// The values inside a container of this `kind`, each of which follows `keys` key nodes.

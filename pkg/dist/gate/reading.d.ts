@@ -9,5 +9,14 @@ export interface Unusable {
     detail: string;
     cause?: unknown;
 }
+/** What a source says of its own answers. */
+export interface Answers {
+    /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
+    gone?: {
+        status: number;
+    };
+    /** The answer is complete, even though it looks like the first page of a list. */
+    whole?: boolean;
+}
 /** What a source's `read` returned, as a reading. */
-export declare function toReading(answer: unknown, goneStatus: number | undefined): Promise<Reading>;
+export declare function toReading(answer: unknown, { gone, whole }: Answers): Promise<Reading>;

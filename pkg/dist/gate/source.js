@@ -4,7 +4,7 @@ import { digest } from "../crypto.js";
 import { defined, stringify } from "../json/stringify.js";
 import { expect, expectFields, milliseconds } from "../options.js";
 import { toReading } from "./reading.js";
-const FIELDS = "agentWritable read timeout gone watch ignore unordered optional version require ceiling".split(" ");
+const FIELDS = "agentWritable read timeout gone whole watch ignore unordered optional version require ceiling".split(" ");
 /** A source whose options have been checked. */
 export class Reader {
     name;
@@ -19,9 +19,10 @@ export class Reader {
         this.source = source;
         const field = `sources.${name}`;
         expectFields(source, FIELDS, field);
-        const { agentWritable, read, timeout = "2s", gone, ...policy } = source;
+        const { agentWritable, read, timeout = "2s", gone, whole = false, ...policy } = source;
         expect(agentWritable === false, `${field}.agentWritable`, "false: an agent must not write its own source");
         expect(typeof read === "function", `${field}.read`, "a function");
+        expect(typeof whole === "boolean", `${field}.whole`, "true or false");
         if (gone !== undefined) {
             expectFields(gone, ["status"], `${field}.gone`);
             expect(gone.status === 404 || gone.status === 410, `${field}.gone.status`, "404 or 410");
@@ -59,7 +60,7 @@ export class Reader {
     async ask(subject, signal) {
         try {
             const answer = await this.source.read(structuredClone(subject), { signal });
-            return await toReading(answer, this.source.gone?.status);
+            return await toReading(answer, this.source);
         }
         catch (cause) {
             // Its message may hold an address or a credential, so it stays out of the record.

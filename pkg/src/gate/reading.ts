@@ -1,3 +1,4 @@
+import { withCore } from "../core.js";
 import { RegrantError } from "../error.js";
 import { stringify } from "../json/stringify.js";
 import type { Outage } from "../types.js";
@@ -13,15 +14,33 @@ export interface Unusable {
 
 const MAX_READING = 8 << 20;
 
+/** What a source says of its own answers. */
+export interface Answers {
+  /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
+  gone?: { status: number };
+  /** The answer is complete, even though it looks like the first page of a list. */
+  whole?: boolean;
+}
+
 /** What a source's `read` returned, as a reading. */
-export async function toReading(answer: unknown, goneStatus: number | undefined): Promise<Reading> {
+export async function toReading(answer: unknown, { gone, whole }: Answers): Promise<Reading> {
   if (answer === undefined) return { outage: "no_answer", detail: "read returned undefined" };
   // By its tag, since undici and other libraries have a Response class of their own.
-  if (Object.prototype.toString.call(answer) === "[object Response]") {
-    return fromResponse(answer as Response, goneStatus);
-  }
+  const asSent = Object.prototype.toString.call(answer) === "[object Response]";
+  const reading = asSent ? await fromResponse(answer as Response, gone?.status) : fromValue(answer);
+  if (whole || !("text" in reading) || reading.text.length > MAX_READING) return reading;
+  const sign = withCore((core) => core.signOfFirstPage(reading.text, asSent));
+  return sign ? firstPage(`has ${sign}`, ", or set whole: true if there are no more") : reading;
+}
+
+function firstPage(sign: string, otherwise = ""): Unusable {
+  const detail = `the answer ${sign}; fetch every page in read and return them as one${otherwise}`;
+  return { outage: "incomplete", detail };
+}
+
+function fromValue(value: unknown): Reading {
   try {
-    return { text: stringify(answer) };
+    return { text: stringify(value) };
   } catch (cause) {
     if (!(cause instanceof RegrantError)) throw cause;
     return { outage: "malformed", detail: cause.message, cause };
@@ -30,19 +49,10 @@ export async function toReading(answer: unknown, goneStatus: number | undefined)
 
 async function fromResponse(response: Response, goneStatus: number | undefined): Promise<Reading> {
   const early = withoutBody(response, goneStatus);
-  if (early) {
-    response.body?.cancel().catch(() => undefined);
-    return early;
-  }
-  const reading = await readBody(response);
-  if ("text" in reading && reading.text.includes('"@odata.nextLink"')) return MORE_PAGES;
-  return reading;
+  if (!early) return readBody(response);
+  response.body?.cancel().catch(() => undefined);
+  return early;
 }
-
-const MORE_PAGES: Unusable = {
-  outage: "incomplete",
-  detail: "the answer has further pages; fetch them all in read, and return the whole",
-};
 
 function withoutBody(
   { status, redirected, headers }: Response,
@@ -56,7 +66,8 @@ function withoutBody(
     return { outage: "not_fresh", detail: "the answer came from a cache" };
   }
   if (status === goneStatus) return { text: "null" };
-  return /;\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?next\b/i.test(headers.get("link") ?? "") ? MORE_PAGES : undefined;
+  const linksOn = /;\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?next\b/i.test(headers.get("link") ?? "");
+  return linksOn ? firstPage("links to a next page") : undefined;
 }
 
 async function readBody(response: Response): Promise<Reading> {

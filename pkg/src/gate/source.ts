@@ -3,11 +3,11 @@ import { digest } from "../crypto.js";
 import { defined, stringify } from "../json/stringify.js";
 import { expect, expectFields, milliseconds, type Timeout } from "../options.js";
 import type { CompareRules } from "../types.js";
-import { type Reading, toReading } from "./reading.js";
+import { type Answers, type Reading, toReading } from "./reading.js";
 import type { Subject } from "./types.js";
 
 /** Where the facts behind a grant are read. */
-export interface Source<S extends Subject = string> extends CompareRules {
+export interface Source<S extends Subject = string> extends CompareRules, Answers {
   /** Your statement that the agent cannot write what `read` reads. Nothing in this process can check it. */
   agentWritable: false;
   /**
@@ -17,8 +17,6 @@ export interface Source<S extends Subject = string> extends CompareRules {
   read(subject: S, options: { signal: AbortSignal }): unknown;
   /** The default is 2 s. */
   timeout?: Timeout;
-  /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
-  gone?: { status: number };
   /** JSON Pointers, and the values that they must have for a grant to be issued. */
   require?: Record<string, unknown>;
   /** Points at the scope or scopes that must cover a grant's. */
@@ -26,7 +24,7 @@ export interface Source<S extends Subject = string> extends CompareRules {
 }
 
 const FIELDS =
-  "agentWritable read timeout gone watch ignore unordered optional version require ceiling".split(" ");
+  "agentWritable read timeout gone whole watch ignore unordered optional version require ceiling".split(" ");
 
 /** A source whose options have been checked. */
 export class Reader {
@@ -42,13 +40,14 @@ export class Reader {
   ) {
     const field = `sources.${name}`;
     expectFields(source, FIELDS, field);
-    const { agentWritable, read, timeout = "2s", gone, ...policy } = source;
+    const { agentWritable, read, timeout = "2s", gone, whole = false, ...policy } = source;
     expect(
       agentWritable === false,
       `${field}.agentWritable`,
       "false: an agent must not write its own source",
     );
     expect(typeof read === "function", `${field}.read`, "a function");
+    expect(typeof whole === "boolean", `${field}.whole`, "true or false");
     if (gone !== undefined) {
       expectFields(gone, ["status"], `${field}.gone`);
       expect(gone.status === 404 || gone.status === 410, `${field}.gone.status`, "404 or 410");
@@ -94,7 +93,7 @@ export class Reader {
   private async ask(subject: Subject, signal: AbortSignal): Promise<Reading> {
     try {
       const answer = await this.source.read(structuredClone(subject), { signal });
-      return await toReading(answer, this.source.gone?.status);
+      return await toReading(answer, this.source);
     } catch (cause) {
       // Its message may hold an address or a credential, so it stays out of the record.
       return { outage: "source_error", detail: "read threw an error", cause };

@@ -113,7 +113,7 @@ impl Pager {
         }
         let join =
             |target: &str| url.join(target).map_err(|_| incomplete("the next page's address is not a URL"));
-        let field = self.next.as_ref().and_then(|next| next.find(page)).filter(|value| is_given(*value));
+        let field = self.next.as_ref().and_then(|next| next.find(page)).filter(|value| value.names_a_page());
         let field = field.map(|value| value.as_str().unwrap_or(value.raw().into()));
         match (&self.settings.offset, field, &self.settings.cursor, next_link(answer)) {
             (Some(offset), ..) => Ok((items.len() > before)
@@ -121,7 +121,7 @@ impl Pager {
             (_, Some(cursor), Some(parameter), _) => Ok(Some(with_parameter(url, parameter, &cursor))),
             (_, Some(target), ..) => join(&target).map(Some),
             (.., Some(target)) => join(&target).map(Some),
-            _ => match sign_of_more(page, items.len()).filter(|_| !whole) {
+            _ => match page.sign_of_more(items.len()).filter(|_| !whole) {
                 Some(sign) => Err(incomplete(format_args!(
                     "the last page read has {sign}, which `pages` does not follow"
                 ))),
@@ -148,59 +148,12 @@ pub fn only_page(answer: &Answer, whole: bool) -> Result<String, Unreachable> {
     if next_link(answer).is_some() {
         return Err(incomplete("the answer links to a next page; set `pages` to read them all"));
     }
-    if !whole {
-        let page = parse(&text)?;
-        let page = page.root();
-        let count = page.get("Resources").unwrap_or(page).elements().count();
-        // Keycloak, for one, stops at 100 and gives no sign of it.
-        let full = (page.kind() == Kind::Array && count == 100)
-            .then(|| "exactly 100 items, a common page size".to_owned());
-        if let Some(sign) = sign_of_more(page, count).or(full) {
-            return Err(incomplete(format_args!(
-                "the answer has {sign}; set `pages` to read them all, or `whole = true` if there are no more"
-            )));
-        }
+    if !whole && let Some(sign) = parse(&text)?.root().sign_of_first_page(true) {
+        return Err(incomplete(format_args!(
+            "the answer has {sign}; set `pages` to read them all, or `whole = true` if there are no more"
+        )));
     }
     Ok(text)
-}
-
-/// How the common APIs say that a list goes on, after `count` items.
-fn sign_of_more(page: Value<'_>, count: usize) -> Option<String> {
-    const WRAPPERS: [&str; 7] =
-        ["metadata", "meta", "links", "_links", "paging", "pagination", "response_metadata"];
-    const NAMES: [&str; 9] = [
-        "odatanextlink",
-        "nextlink",
-        "nextpage",
-        "nextpagetoken",
-        "nextpageurl",
-        "nexttoken",
-        "nextcursor",
-        "hasmore",
-        "continue",
-    ];
-    let sign = |object: Value<'_>, wrapped: bool| {
-        object.members().find_map(|(key, value)| {
-            // Whatever its style: nextToken, NextToken, next_token.
-            let name = || key.bytes().filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase());
-            let is_address = || {
-                value.as_str().is_some_and(|next| next.starts_with("http") || next.starts_with(['/', '?']))
-            };
-            let is_sign = NAMES.iter().any(|known| name().eq(known.bytes()))
-                || (key == "next" && (wrapped || is_address()));
-            (is_sign && is_given(value)).then(|| format!("/{key}"))
-        })
-    };
-    let wrapped =
-        || WRAPPERS.iter().find_map(|wrapper| Some(format!("/{wrapper}{}", sign(page.get(wrapper)?, true)?)));
-    let beyond_total =
-        page.get("totalResults").and_then(Value::as_u64).is_some_and(|total| total > count as u64);
-    let field = sign(page, false).or_else(wrapped).or(beyond_total.then(|| "/totalResults".to_owned()))?;
-    Some(format!("\"{field}\", a sign of another page"))
-}
-
-fn is_given(value: Value<'_>) -> bool {
-    !matches!(value.kind(), Kind::Null | Kind::False) && value.raw() != "\"\""
 }
 
 fn hide(value: Value<'_>, steps: &[Step]) {
@@ -238,19 +191,4 @@ fn next_link(answer: &Answer) -> Option<String> {
             .find(|(_, parameters)| parameters.split(';').any(says_next))
             .map(|(target, _)| target.to_owned())
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sign_of_another_page_is_seen_however_it_is_spelt() {
-        for key in ["next_token", "NEXT_TOKEN", "hasmore", r"ne\u0078t_page"] {
-            let body = format!(r#"{{"items":[1],"{key}":"2"}}"#).into();
-            let answer = Answer { status: http::StatusCode::OK, headers: http::HeaderMap::new(), body };
-            assert_eq!(only_page(&answer, false).unwrap_err().outage, Outage::Incomplete, "{key}");
-            assert!(only_page(&answer, true).is_ok());
-        }
-    }
 }
