@@ -62,7 +62,7 @@ pub enum Command {
         #[arg(conflicts_with = "source")]
         file: Option<PathBuf>,
         /// The clock for every row
-        #[arg(long, value_name = "TIME", conflicts_with = "source")]
+        #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "source")]
         at: Option<Timestamp>,
         /// Run the seven scenarios live, on this source of the configuration
         #[arg(long, value_name = "NAME", requires = "driver")]
@@ -201,7 +201,7 @@ pub struct Issue {
 pub struct Check {
     /// The grant's token. Other users can see a command's arguments, so prefer the variable
     #[arg(long, env = "REGRANT_GRANT", hide_env_values = true)]
-    pub token: String,
+    pub token: Option<String>,
     /// Who is calling
     #[arg(long, env = "REGRANT_RECIPIENT")]
     pub recipient: String,
@@ -241,7 +241,7 @@ pub enum Audit {
     #[command(after_help = "Example:\n  regrant audit export > evidence.jsonl")]
     Export {
         /// End at the last whole minute before this time
-        #[arg(long, value_name = "TIME")]
+        #[arg(long, value_name = "TIME", value_parser = time)]
         before: Option<Timestamp>,
     },
     /// Print the public key that verifies the evidence
@@ -263,9 +263,10 @@ pub enum Audit {
     /// Export to a new file, verify it, and only then delete that evidence from the store
     #[command(after_help = "Example:\n  regrant audit archive 2026.jsonl --before 2027-01-01T00:00:00Z")]
     Archive {
+        /// The file to create
         file: PathBuf,
         /// End at the last whole minute before this time [default: everything]
-        #[arg(long, value_name = "TIME")]
+        #[arg(long, value_name = "TIME", value_parser = time)]
         before: Option<Timestamp>,
     },
     /// Write a new signing key, for hosts that share a store
@@ -277,6 +278,10 @@ fn json(text: &str) -> Result<Json, String> {
     regrant_json::Document::parse(text)
         .map_err(|error| format!("{error}; a JSON string needs double quotes"))?;
     RawValue::from_string(text.to_owned()).map_err(|error| error.to_string())
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    text.parse().map_err(|_| "expected a date, a time and an offset, such as 2026-06-05T21:00:00Z")
 }
 
 fn subject(text: &str) -> Result<Subject, String> {

@@ -35,8 +35,9 @@ pub async fn run(command: Audit, client: impl Fn() -> Result<Client, Failure>, j
         }
         Audit::Key => say(public_key(&client()?).await?)?,
         Audit::Verify { file, key, checkpoint } => {
-            let key = if Path::new(&key).is_file() { text::read_secret(Path::new(&key))? } else { key };
-            let key = key.parse().map_err(|error: crate::Error| error.within("--key"))?;
+            let is_file = Path::new(&key).is_file() || key.contains(['.', '/']);
+            let key = if is_file { text::read_secret(Path::new(&key)) } else { Ok(key) };
+            let key = key.and_then(|key| key.parse()).map_err(|error| error.within("--key"))?;
             report(
                 &verify(
                     &file,
@@ -125,7 +126,9 @@ fn report(verified: &Verified, json: bool) -> Result<(), Failure> {
         return show::json(verified);
     }
     say(format_args!(
-        "Verified {records} records: the chain and the signatures hold, and {verdicts} verdicts follow from their values."
+        "Verified {records} {}: the chain and the signatures hold, and {verdicts} {}.",
+        if *records == 1 { "record" } else { "records" },
+        if *verdicts == 1 { "verdict follows from its values" } else { "verdicts follow from their values" },
     ))?;
     if *starts_after > 0 {
         say(format_args!("The log starts after record {starts_after}; what came before was archived."))?;

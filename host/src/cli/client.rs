@@ -1,7 +1,7 @@
 //! A client of a running host.
 
 use std::{
-    env,
+    env, io,
     path::Path,
     time::{Duration, Instant},
 };
@@ -46,6 +46,10 @@ impl From<Problem> for Failure {
         match problem.code.as_str() {
             "unreachable" => Self { code: 12, message: problem.detail },
             "overloaded" | "store_unavailable" | "gate_failure" => Self::gate(problem.detail),
+            "unauthorized" => Self::usage(format_args!(
+                "{}. The key is REGRANT_KEY, or else the one in the configuration; is another host using that port?",
+                problem.detail
+            )),
             _ => Self::usage(problem.detail),
         }
     }
@@ -53,6 +57,12 @@ impl From<Problem> for Failure {
 
 pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn is_refused(error: &(impl std::error::Error + 'static)) -> bool {
+    root_cause(error)
+        .downcast_ref::<io::Error>()
+        .is_some_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused)
 }
 
 impl Client {
@@ -101,16 +111,16 @@ impl Client {
             .header(header::CONTENT_TYPE, "application/json");
         let request = request.body(body.into()).map_err(Failure::usage)?;
         let mut sent = self.http.send(request.clone()).await;
-        while sent.as_ref().is_err_and(|error| error.is_connect()) && Instant::now() < self.hopeful_until {
+        while sent.as_ref().is_err_and(is_refused) && Instant::now() < self.hopeful_until {
             tokio::time::sleep(Duration::from_millis(50)).await;
             sent = self.http.send(request.clone()).await;
         }
         sent.map_err(|error| {
-            Failure::gate(format_args!(
-                "no answer from the host at {} ({}); is `regrant serve` running?",
-                self.url,
-                root_cause(&error)
-            ))
+            let hint = match is_refused(&error) {
+                true => "is `regrant serve` running?",
+                false => "check the URL's scheme and, for https, that the host's certificate is trusted and is not a CA's",
+            };
+            Failure::gate(format_args!("no answer from the host at {} ({}); {hint}", self.url, root_cause(&error)))
         })
     }
 

@@ -6,6 +6,7 @@ use std::{
 };
 
 use jiff::Timestamp;
+use regrant_json::{Document, Pointer};
 use serde::Serialize;
 
 use super::{
@@ -144,6 +145,7 @@ impl Finding {
                     .map_err(Error::internal)?;
                 continue;
             }
+            self.problems.extend(missing_ceiling(reader, &snapshot));
             self.snapshot = Some(document(snapshot));
             let required = engine.admit(
                 &request,
@@ -180,6 +182,13 @@ impl Finding {
         }
         lines.join("\n")
     }
+}
+
+fn missing_ceiling(reader: &Reader, snapshot: &str) -> Option<String> {
+    let (ceiling, snapshot) =
+        (Pointer::pattern(reader.policy.ceiling.as_ref()?).ok()?, Document::parse(snapshot).ok()?);
+    (ceiling.find_all(snapshot.root()).is_empty())
+        .then(|| format!("ceiling: \"{ceiling}\" is not in the source, so no grant could be issued"))
 }
 
 fn heading(title: &str, healthy: bool) -> String {

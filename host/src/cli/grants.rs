@@ -44,6 +44,8 @@ pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome
 
 pub async fn check(client: &Client, options: args::Check, json: bool) -> Outcome {
     let args::Check { token, recipient, scope, arguments, continues } = options;
+    let token =
+        token.ok_or_else(|| Failure::usage("set REGRANT_GRANT to the grant's token, or give --token"))?;
     let record = client
         .check(&CheckRequest { token: Some(token.trim().to_owned()), recipient, scope, arguments, continues })
         .await?;
@@ -107,7 +109,7 @@ pub async fn list(client: &Client, options: args::Grants, json: bool) -> Outcome
         .map(plain)
     };
     say(show::table(
-        ["grant", "state", "recipient", "scope", "source", "used", "expires"],
+        ["grant", "state", "recipient", "scope", "source", "uses", "expires"],
         page.grants.iter().map(row),
     ))?;
     // An approver must see exactly what would be approved.

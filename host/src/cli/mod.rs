@@ -118,7 +118,7 @@ fn read(path: &Path, limit: usize) -> Result<(String, String), Failure> {
 }
 
 fn eval(file: Option<&Path>) -> Outcome {
-    let (case, name) = read(file.unwrap_or(Path::new("-")), 18 << 20)?;
+    let (case, name) = read(file.unwrap_or(Path::new("-")), text::MAX_CASE)?;
     let record = Engine::for_few_calls()?
         .evaluate(&case, Timestamp::now())
         .map_err(|error| Failure::from(error).about(&name))?;

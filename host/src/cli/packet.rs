@@ -43,15 +43,10 @@ fn invalid(field: &str, value: Value<'_>, message: impl std::fmt::Display) -> Er
     Error::invalid(field, format_args!("{message} (line {})", value.position().0))
 }
 
-fn time(field: &str, value: Value<'_>) -> Result<Timestamp, Error> {
-    let time = value.as_str().and_then(|text| text.trim().parse().ok());
-    time.ok_or_else(|| {
-        invalid(
-            field,
-            value,
-            "expected a date, a time and an offset (RFC 3339), such as \"2026-06-04T20:00:00Z\"",
-        )
-    })
+/// As the core reads it, so that a time means the same here as in a case.
+fn time(engine: &Engine, value: Value<'_>) -> Option<Timestamp> {
+    let case = format!(r#"{{"now":{},"grant":null}}"#, value.raw());
+    Some(engine.evaluate(&case, Timestamp::UNIX_EPOCH).ok()?.decision_timestamp)
 }
 
 fn evaluate(text: &str, at: Option<Timestamp>) -> Result<Report, Error> {
@@ -63,18 +58,25 @@ fn evaluate(text: &str, at: Option<Timestamp>) -> Result<Report, Error> {
     }
     // A flaw inside a row is the core's to judge.
     root.flaw(Some(rows)).map_or(Ok(()), |flaw| Err(Error::invalid("", flaw)))?;
-    let issued = rows.elements().filter_map(|row| {
-        time("", row.get("grant")?.get("issued_at").filter(|at| at.as_str().is_some())?).ok()
-    });
-    let (clock, origin) =
-        match (at, root.get("operation_time").filter(|time| time.kind() != Kind::Null), issued.max()) {
-            (Some(at), ..) => (at, "from --at"),
-            (_, Some(value), _) => (time("operation_time", value)?, "the packet's operation_time"),
-            (.., Some(latest)) => (latest, "the packet's latest issued_at"),
-            _ => (Timestamp::now(), "this machine's clock"),
-        };
-    let own_clocks = at.is_none() && rows.elements().any(|row| row.get("now").is_some());
     let engine = if text.len() < 1 << 20 { Engine::for_few_calls() } else { Engine::new() }?;
+    let given = |value: &Value<'_>| value.kind() != Kind::Null;
+    let issued = rows.elements().filter_map(|row| row.get("grant")?.get("issued_at").filter(given));
+    // A time that cannot be read is its row's error, which comes below.
+    let issued = issued.filter_map(|value| time(&engine, value));
+    let (clock, origin) = match (at, root.get("operation_time").filter(given), issued.max()) {
+        (Some(at), ..) => (at, "from --at"),
+        (_, Some(value), _) => {
+            let misspelt =
+                "expected a date, a time and an offset (RFC 3339), such as \"2026-06-04T20:00:00Z\"";
+            (
+                time(&engine, value).ok_or_else(|| invalid("operation_time", value, misspelt))?,
+                "the packet's operation_time",
+            )
+        }
+        (.., Some(latest)) => (latest, "the packet's latest issued_at"),
+        _ => (Timestamp::now(), "this machine's clock"),
+    };
+    let own_clocks = at.is_none() && rows.elements().any(|row| row.get("now").as_ref().is_some_and(given));
     let results = rows.elements().enumerate().map(|(index, row)| {
         decide(&engine, row, index, clock, at.is_some()).map_err(|error| match error {
             // Once more with the row in its place in the file, so that the line is the file's.

@@ -41,15 +41,17 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// Writes control and direction characters as JSON escapes, so that they can neither drive the
+/// Writes control, direction and invisible characters as JSON escapes, so that they can neither drive the
 /// terminal nor make an approver see other text than there is. JSON stays the same JSON.
 pub fn plain(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        match c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
-            true => drop(write!(out, "\\u{:04x}", c as u32)),
+        let is_invisible = matches!(
+            c,
+            '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}'
+        );
+        match c.is_control() || is_invisible {
+            true => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
             false => out.push(c),
         }
     }

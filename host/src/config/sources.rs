@@ -39,9 +39,7 @@ pub fn read(mut section: Section<'_>, agent: &Agent) -> Result<(Arc<dyn Source>,
         },
         require: section.take_values("require")?,
         ceiling: section.take("ceiling")?,
-        timeout: section
-            .take::<String>("timeout")?
-            .map_or(Ok(Policy::default().timeout), |text| timeout(&text))?,
+        timeout: timeout(&mut section)?,
     };
     Ok(((kind.open)(section, agent)?, policy))
 }
@@ -53,9 +51,12 @@ fn agent_writable() -> Error {
     )
 }
 
-fn timeout(text: &str) -> Result<Duration, Error> {
-    let timeout = text.parse::<SignedDuration>().ok().and_then(|timeout| Duration::try_from(timeout).ok());
-    let timeout = timeout.filter(|timeout| !timeout.is_zero() && timeout.as_secs() <= 60);
+fn timeout(section: &mut Section<'_>) -> Result<Duration, Error> {
+    let timeout = match section.take::<toml::Value>("timeout")? {
+        None => return Ok(Policy::default().timeout),
+        Some(value) => value.as_str().and_then(|text| text.parse::<SignedDuration>().ok()?.try_into().ok()),
+    };
+    let timeout = timeout.filter(|timeout: &Duration| !timeout.is_zero() && timeout.as_secs() <= 60);
     timeout.ok_or_else(|| {
         Error::invalid("timeout", "expected a duration of up to 60s, such as \"2s\" or \"500ms\"")
     })

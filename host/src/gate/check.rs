@@ -6,7 +6,7 @@ use super::{
     stored::Stored,
 };
 use crate::{
-    CheckRequest, Decision, Error, Json, Reason, Record, Status,
+    CheckRequest, Decision, Error, Json, Reason, Record,
     engine::{document, wit},
     store::{Change, Entry},
     text,
@@ -92,7 +92,7 @@ impl Inner {
             (Some(grant), None) if record.allows() && grant.uses.is_some() => {
                 Change::Spend { grant_id: grant.grant_id }
             }
-            (Some(grant), _) => Change::Still { grant_id: grant.grant_id, status: Status::Active },
+            (Some(grant), _) => Change::Still { grant_id: grant.grant_id },
         };
         let entry = Entry {
             change,

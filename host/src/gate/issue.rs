@@ -103,7 +103,13 @@ impl Inner {
         };
         let sighting = self.look(reader, &subject).await?;
         let snapshot = self.engine.admit(wanted, &reader.wit_policy, &sighting.source.reading, floor);
-        let snapshot = snapshot.map_err(|error| sighting.source.explain(error))?;
+        let snapshot = snapshot.map_err(|error| match sighting.source.explain(error) {
+            // It may have been left to default to the recipient.
+            Error::Unjustified { field, message } if field == "subject" => {
+                Error::Unjustified { field, message: format!("{message} ({source} was asked for {subject})") }
+            }
+            error => error,
+        })?;
 
         let issued_at = self.now();
         let lifetime = SignedDuration::from_micros((ttl_hours * 3.6e9).round() as i64);

@@ -97,7 +97,7 @@ impl Builder {
         let examined = gate.readers.iter().map(async |(name, reader)| (name, reader.boundary().await));
         for (name, finding) in futures_util::future::join_all(examined).await {
             match finding {
-                Ok(boundary) => tracing::info!(source = name, %boundary, "source ready"),
+                Ok(boundary) => tracing::info!(source = name, %boundary, "source defined"),
                 Err(Unreachable { outage: Outage::AgentWritable, detail }) => {
                     return Err(Error::Boundary(format!("source {name}: {detail}")));
                 }

@@ -65,7 +65,11 @@ impl Client {
 
 /// Reads an `http` or `https` URL. An error quotes none of it, since it may hold a secret.
 pub fn parse_url(text: &str, allow_plaintext: bool) -> Result<Url, Error> {
-    let url = Url::parse(text).map_err(|error| Error::invalid("", format_args!("is not a URL: {error}")))?;
+    const NO_SCHEME: &str = "must start with https:// or http://";
+    let url = Url::parse(text).map_err(|error| match error {
+        url::ParseError::RelativeUrlWithoutBase => Error::invalid("", NO_SCHEME),
+        _ => Error::invalid("", format_args!("is not a URL: {error}")),
+    })?;
     let problem = match url.scheme() {
         _ if !url.username().is_empty() || url.password().is_some() => {
             "must not hold a user or a password; send them in a header"
@@ -76,7 +80,7 @@ pub fn parse_url(text: &str, allow_plaintext: bool) -> Result<Url, Error> {
         "http" => {
             "is plain http to another machine, where anyone on the way could answer; use https, or set allow_plaintext = true"
         }
-        _ => "must start with https:// or http://",
+        _ => NO_SCHEME,
     };
     Err(Error::invalid("", problem))
 }

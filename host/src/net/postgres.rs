@@ -27,6 +27,13 @@ impl Pool {
         settings: &[(&str, &str)],
         size: usize,
     ) -> Result<Self, Error> {
+        // The rest of such a password would be taken for the host's name, and sent to a name server.
+        if url.contains("://") && url.split('?').next().is_some_and(|start| start.matches('@').count() > 1) {
+            return Err(Error::invalid(
+                "",
+                "has more than one \"@\"; in a user's name or a password, write it as %40",
+            ));
+        }
         let url = url
             .replace("sslmode=verify-full", "sslmode=require")
             .replace("sslmode=verify-ca", "sslmode=require");
@@ -115,6 +122,6 @@ pub fn describe(error: &PoolError) -> String {
             format!("{} (SQLSTATE {})", db.message(), db.code().code())
         }
         Some(db) => format!("the statement failed with SQLSTATE {}", db.code().code()),
-        None => root_cause(error),
+        None => root_cause(error).to_string(),
     }
 }

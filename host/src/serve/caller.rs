@@ -69,17 +69,11 @@ impl FromRequestParts<Arc<Host>> for Caller {
     async fn from_request_parts(parts: &mut Parts, host: &Arc<Host>) -> Result<Self, Problem> {
         let credentials =
             single_header(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
-        let key = credentials
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .and_then(|(_, secret)| host.keys.find(secret.trim()));
-        let unknown = || {
-            Problem::new(
-                StatusCode::UNAUTHORIZED,
-                "unauthorized",
-                "send a key of this host as \"Authorization: Bearer KEY\"",
-            )
-        };
-        key.cloned().map(Self).ok_or_else(unknown)
+        let refuse = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
+        let (_, secret) = (credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")))
+            .ok_or_else(|| refuse("send a key of this host as \"Authorization: Bearer KEY\""))?;
+        let key = host.keys.find(secret.trim()).cloned();
+        key.map(Self).ok_or_else(|| refuse("this host does not know that key"))
     }
 }
 

@@ -67,6 +67,12 @@ fn call(
         return Err(("ambiguous_request", "a header overrides the method or the path"));
     }
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    // PHP drops the spaces before a parameter's name, and reads "." in it as "_".
+    if url::form_urlencoded::parse(query.as_bytes())
+        .any(|(name, _)| name.trim_start().replace('.', "_") == "_method")
+    {
+        return Err(("ambiguous_request", "a _method parameter overrides the method"));
+    }
     let (scope, params) = route::find(&auth.routes, method, path).map_err(|unrouted| match unrouted {
         Unrouted::Ambiguous => ("ambiguous_request", "the service could read this path in more than one way"),
         Unrouted::NoRoute => ("no_route", "no route matches this method and path"),

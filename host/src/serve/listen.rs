@@ -54,8 +54,12 @@ impl Listener {
             socket.bind(address)?;
             Ok::<_, std::io::Error>((socket.local_addr()?, socket.listen(4096)?))
         };
-        let (bound, socket) =
-            bind().map_err(|error| Error::internal(format_args!("cannot listen on {address}: {error}")))?;
+        let (bound, socket) = bind().map_err(|error| {
+            let is_taken = error.kind() == std::io::ErrorKind::AddrInUse;
+            let hint =
+                if is_taken { "; stop the other host or program there, or change `listen`" } else { "" };
+            Error::internal(format_args!("cannot listen on {address}: {error}{hint}"))
+        })?;
         Ok(Self { socket, tls, address: bound })
     }
 

@@ -58,10 +58,9 @@ pub enum Change {
     Revoke {
         grant_id: String,
     },
-    /// Changes nothing, but needs the grant still to have this status.
+    /// Changes nothing, but needs the grant still to be active.
     Still {
         grant_id: String,
-        status: Status,
     },
     Spend {
         grant_id: String,
@@ -139,8 +138,8 @@ impl Change {
                     grant_id
                 )
             }
-            Self::Still { grant_id, status } => {
-                sql!("SELECT used FROM grants WHERE id = $1 AND status = $2", grant_id, status.code())
+            Self::Still { grant_id } => {
+                sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", grant_id)
             }
             Self::Spend { grant_id } => {
                 sql!(

@@ -66,7 +66,11 @@ impl Postgres {
              DO $$ BEGIN IF to_regnamespace('regrant') IS NULL THEN CREATE SCHEMA regrant; END IF; END $$; {}; COMMIT",
             schema::META
         );
-        patiently(async { Ok(writers.lease().await?.batch_execute(&create).await?) }).await?;
+        let created = patiently(async { Ok(writers.lease().await?.batch_execute(&create).await?) }).await;
+        created.map_err(|error| match error {
+            Error::Store(why) => Error::store(format_args!("{}: {why}", writers.address)),
+            other => other,
+        })?;
         let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors";
         let catalog = settings
             .agent_role

@@ -4,15 +4,18 @@ import { RegrantError } from "../error.js";
 import { stringify } from "../json/stringify.js";
 const MAX_READING = 8 << 20;
 /** What a source's `read` returned, as a reading. */
-export async function toReading(answer, { gone, whole }) {
+export async function toReading(answer, goneStatus) {
     if (answer === undefined)
         return { outage: "no_answer", detail: "read returned undefined" };
     // By its tag, since undici and other libraries have a Response class of their own.
-    const asSent = Object.prototype.toString.call(answer) === "[object Response]";
-    const reading = asSent ? await fromResponse(answer, gone?.status) : fromValue(answer);
-    if (whole || !("text" in reading) || reading.text.length > MAX_READING)
+    const isResponse = Object.prototype.toString.call(answer) === "[object Response]";
+    return isResponse ? fromResponse(answer, goneStatus) : fromValue(answer);
+}
+/** The reading, unless it looks like the first page of a list. */
+export function unlessFirstPage(reading) {
+    if (!("text" in reading) || reading.text.length > MAX_READING)
         return reading;
-    const sign = withCore((core) => core.signOfFirstPage(reading.text, asSent));
+    const sign = withCore((core) => core.signOfFirstPage(reading.text, reading.asSent ?? false));
     return sign ? firstPage(`has ${sign}`, ", or set whole: true if there are no more") : reading;
 }
 function firstPage(sign, otherwise = "") {
@@ -69,7 +72,8 @@ async function readBody(response) {
     }
     try {
         // Not response.text(), which turns every bad byte into U+FFFD and so makes different answers equal.
-        return { text: new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(chunks).arrayBuffer()) };
+        const text = new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(chunks).arrayBuffer());
+        return { text, asSent: true };
     }
     catch (cause) {
         return { outage: "malformed", detail: "the answer is not UTF-8", cause };

@@ -3,7 +3,7 @@ import { withCore } from "../core.js";
 import { digest } from "../crypto.js";
 import { defined, stringify } from "../json/stringify.js";
 import { expect, expectFields, milliseconds } from "../options.js";
-import { toReading } from "./reading.js";
+import { toReading, unlessFirstPage } from "./reading.js";
 const FIELDS = "agentWritable read timeout gone whole watch ignore unordered optional version require ceiling".split(" ");
 /** A source whose options have been checked. */
 export class Reader {
@@ -39,7 +39,7 @@ export class Reader {
             return undefined;
         return digest(this.name, version, withCore((core) => core.canonical(stringify(subject))));
     }
-    /** Starts a new read. It never throws: a failure is an outage. */
+    /** Starts a new read. A failure of the source is an outage, not a throw. */
     async read(subject) {
         const controller = new AbortController();
         let timer;
@@ -51,7 +51,8 @@ export class Reader {
             }, this.timeout);
         });
         try {
-            return await Promise.race([late, this.ask(subject, controller.signal)]);
+            const reading = await Promise.race([late, this.ask(subject, controller.signal)]);
+            return this.source.whole ? reading : unlessFirstPage(reading);
         }
         finally {
             clearTimeout(timer);
@@ -60,7 +61,7 @@ export class Reader {
     async ask(subject, signal) {
         try {
             const answer = await this.source.read(structuredClone(subject), { signal });
-            return await toReading(answer, this.source);
+            return await toReading(answer, this.source.gone?.status);
         }
         catch (cause) {
             // Its message may hold an address or a credential, so it stays out of the record.

@@ -4,7 +4,13 @@ import { stringify } from "../json/stringify.js";
 import type { Outage } from "../types.js";
 
 /** What a source answered: a text for the core to judge, or why there is none. No `detail` quotes a value. */
-export type Reading = { text: string } | Unusable;
+export type Reading = Answer | Unusable;
+
+interface Answer {
+  text: string;
+  /** It is a response's body, which the application has not looked at. */
+  asSent?: boolean;
+}
 
 export interface Unusable {
   outage: Outage;
@@ -14,22 +20,18 @@ export interface Unusable {
 
 const MAX_READING = 8 << 20;
 
-/** What a source says of its own answers. */
-export interface Answers {
-  /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
-  gone?: { status: number };
-  /** The answer is complete, even though it looks like the first page of a list. */
-  whole?: boolean;
-}
-
 /** What a source's `read` returned, as a reading. */
-export async function toReading(answer: unknown, { gone, whole }: Answers): Promise<Reading> {
+export async function toReading(answer: unknown, goneStatus: number | undefined): Promise<Reading> {
   if (answer === undefined) return { outage: "no_answer", detail: "read returned undefined" };
   // By its tag, since undici and other libraries have a Response class of their own.
-  const asSent = Object.prototype.toString.call(answer) === "[object Response]";
-  const reading = asSent ? await fromResponse(answer as Response, gone?.status) : fromValue(answer);
-  if (whole || !("text" in reading) || reading.text.length > MAX_READING) return reading;
-  const sign = withCore((core) => core.signOfFirstPage(reading.text, asSent));
+  const isResponse = Object.prototype.toString.call(answer) === "[object Response]";
+  return isResponse ? fromResponse(answer as Response, goneStatus) : fromValue(answer);
+}
+
+/** The reading, unless it looks like the first page of a list. */
+export function unlessFirstPage(reading: Reading): Reading {
+  if (!("text" in reading) || reading.text.length > MAX_READING) return reading;
+  const sign = withCore((core) => core.signOfFirstPage(reading.text, reading.asSent ?? false));
   return sign ? firstPage(`has ${sign}`, ", or set whole: true if there are no more") : reading;
 }
 
@@ -88,7 +90,8 @@ async function readBody(response: Response): Promise<Reading> {
   }
   try {
     // Not response.text(), which turns every bad byte into U+FFFD and so makes different answers equal.
-    return { text: new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(chunks).arrayBuffer()) };
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(chunks).arrayBuffer());
+    return { text, asSent: true };
   } catch (cause) {
     return { outage: "malformed", detail: "the answer is not UTF-8", cause };
   }

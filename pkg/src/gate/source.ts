@@ -3,11 +3,11 @@ import { digest } from "../crypto.js";
 import { defined, stringify } from "../json/stringify.js";
 import { expect, expectFields, milliseconds, type Timeout } from "../options.js";
 import type { CompareRules } from "../types.js";
-import { type Answers, type Reading, toReading } from "./reading.js";
+import { type Reading, toReading, unlessFirstPage } from "./reading.js";
 import type { Subject } from "./types.js";
 
 /** Where the facts behind a grant are read. */
-export interface Source<S extends Subject = string> extends CompareRules, Answers {
+export interface Source<S extends Subject = string> extends CompareRules {
   /** Your statement that the agent cannot write what `read` reads. Nothing in this process can check it. */
   agentWritable: false;
   /**
@@ -17,6 +17,10 @@ export interface Source<S extends Subject = string> extends CompareRules, Answer
   read(subject: S, options: { signal: AbortSignal }): unknown;
   /** The default is 2 s. */
   timeout?: Timeout;
+  /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
+  gone?: { status: number };
+  /** The answer is complete, even though it looks like the first page of a list. */
+  whole?: boolean;
   /** JSON Pointers, and the values that they must have for a grant to be issued. */
   require?: Record<string, unknown>;
   /** Points at the scope or scopes that must cover a grant's. */
@@ -72,7 +76,7 @@ export class Reader {
     );
   }
 
-  /** Starts a new read. It never throws: a failure is an outage. */
+  /** Starts a new read. A failure of the source is an outage, not a throw. */
   async read(subject: Subject): Promise<Reading> {
     const controller = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -84,7 +88,8 @@ export class Reader {
       }, this.timeout);
     });
     try {
-      return await Promise.race([late, this.ask(subject, controller.signal)]);
+      const reading = await Promise.race([late, this.ask(subject, controller.signal)]);
+      return this.source.whole ? reading : unlessFirstPage(reading);
     } finally {
       clearTimeout(timer);
     }
@@ -93,7 +98,7 @@ export class Reader {
   private async ask(subject: Subject, signal: AbortSignal): Promise<Reading> {
     try {
       const answer = await this.source.read(structuredClone(subject), { signal });
-      return await toReading(answer, this.source);
+      return await toReading(answer, this.source.gone?.status);
     } catch (cause) {
       // Its message may hold an address or a credential, so it stays out of the record.
       return { outage: "source_error", detail: "read threw an error", cause };

@@ -210,8 +210,13 @@ impl Exchange {
         *request.headers_mut() = passing(headers, &TO_SERVER);
         request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         request.headers_mut().extend(self.front.settings.headers.clone());
-        let (head, body) =
-            self.front.upstream.send(request).await.map_err(|error| root_cause(&error))?.into_parts();
+        let (head, body) = self
+            .front
+            .upstream
+            .send(request)
+            .await
+            .map_err(|error| root_cause(&error).to_string())?
+            .into_parts();
         if ends_session && head.status.is_success() {
             self.front.proxy.forget(&self.client.session);
         }
