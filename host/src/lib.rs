@@ -76,3 +76,14 @@ pub use grant::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issue
 pub use layer::{GateLayer, Guarded};
 pub use record::{Cause, Decision, Delta, Outage, Reason, Record, Version};
 pub use source::Source;
+
+/// The private parsers, for the targets in tests/fuzz.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::{
+        route::{Route, find as find_route},
+        serve::mcp::{events::Events, message::Message},
+        source::file::{toml::convert as toml_to_json, yaml::convert as yaml_to_json},
+    };
+}

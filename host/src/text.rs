@@ -95,7 +95,10 @@ pub fn random<const N: usize>() -> Result<[u8; N], Error> {
 pub fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut context = Context::new(&SHA256);
     parts.into_iter().for_each(|part| context.update(part));
-    hex::encode(context.finish())
+    // `hex::encode` goes a character at a time, and a check takes four digests.
+    let mut digits = vec![0; 64];
+    let _ = hex::encode_to_slice(context.finish(), &mut digits);
+    String::from_utf8(digits).unwrap_or_default()
 }
 
 /// A digest that tells one list of texts from every other.

@@ -43,6 +43,11 @@ export function expiryOnly(_case: string, now: number): string;
 export function screen(_case: string, now: number): string | undefined;
 
 /**
+ * SHA-256 of a text. Web Crypto has it only behind a promise, whose wait would be half of a check.
+ */
+export function sha256(text: string): Uint8Array;
+
+/**
  * Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
  */
 export function signOfFirstPage(reading: string, as_sent: boolean): string | undefined;
@@ -59,6 +64,7 @@ export interface InitOutput {
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];
     readonly expiryOnly: (a: number, b: number, c: number) => [number, number, number, number];
     readonly screen: (a: number, b: number, c: number) => [number, number, number, number];
+    readonly sha256: (a: number, b: number) => [number, number];
     readonly signOfFirstPage: (a: number, b: number, c: number) => [number, number];
     readonly __wbindgen_externrefs: WebAssembly.Table;
     readonly __wbindgen_malloc: (a: number, b: number) => number;

@@ -216,6 +216,20 @@ export function screen(_case, now) {
 }
 
 /**
+ * SHA-256 of a text. Web Crypto has it only behind a promise, whose wait would be half of a check.
+ * @param {string} text
+ * @returns {Uint8Array}
+ */
+export function sha256(text) {
+    const ptr0 = passStringToWasm0(text, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.sha256(ptr0, len0);
+    var v2 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
+    wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+    return v2;
+}
+
+/**
  * Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
  * @param {string} reading
  * @param {boolean} as_sent
@@ -285,6 +299,11 @@ function getArrayJsValueFromWasm0(ptr, len) {
     }
     wasm.__externref_drop_slice(ptr, len);
     return result;
+}
+
+function getArrayU8FromWasm0(ptr, len) {
+    ptr = ptr >>> 0;
+    return getUint8ArrayMemory0().subarray(ptr / 1, ptr / 1 + len);
 }
 
 let cachedDataViewMemory0 = null;

@@ -9,6 +9,7 @@ export const decide: (a: number, b: number, c: number, d: number, e: number) => 
 export const evaluate: (a: number, b: number, c: number) => [number, number, number, number];
 export const expiryOnly: (a: number, b: number, c: number) => [number, number, number, number];
 export const screen: (a: number, b: number, c: number) => [number, number, number, number];
+export const sha256: (a: number, b: number) => [number, number];
 export const signOfFirstPage: (a: number, b: number, c: number) => [number, number];
 export const __wbindgen_externrefs: WebAssembly.Table;
 export const __wbindgen_malloc: (a: number, b: number) => number;

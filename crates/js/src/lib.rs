@@ -4,6 +4,7 @@
 
 use regrant_core::{self as core, Instant, Reading, Rejection, with_case};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
 
 #[derive(Default, Serialize)]
@@ -111,4 +112,10 @@ pub fn canonical(json: &str) -> Result<String, Failure> {
 #[wasm_bindgen(js_name = signOfFirstPage)]
 pub fn sign_of_first_page(reading: &str, as_sent: bool) -> Option<String> {
     regrant_json::Document::parse(reading).ok()?.root().sign_of_first_page(as_sent)
+}
+
+/// SHA-256 of a text. Web Crypto has it only behind a promise, whose wait would be half of a check.
+#[wasm_bindgen]
+pub fn sha256(text: &str) -> Vec<u8> {
+    Sha256::digest(text).to_vec()
 }

@@ -160,7 +160,7 @@ impl Config {
         let store = self.state.open().await.map_err(|error| self.locate(error))?;
         let mut builder = Gate::builder(engine, store).protect(self.own_files.clone());
         for (name, (source, policy)) in &self.sources {
-            builder = builder.source(name, source.clone(), policy.clone());
+            builder = builder.shared_source(name, source.clone(), policy.clone());
         }
         self.max_waiting
             .into_iter()

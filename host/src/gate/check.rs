@@ -1,5 +1,7 @@
 //! A check: look up, screen, read, decide, commit, and only then answer.
 
+use std::sync::Arc;
+
 use super::{
     Gate, Inner, Sighting,
     evidence::{Answer, Case, CaseCall, Event, Verdict},
@@ -30,9 +32,9 @@ impl Gate {
     /// this was called.
     pub async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
         let _admitted = self.0.admit_request()?;
-        // A commit is turned down if the grant was revoked or used up meanwhile. Neither is ever
-        // undone, so the second attempt finds a BLOCK, which nothing turns down.
-        for _ in 0..2 {
+        // A commit is turned down if the grant was used up or revoked meanwhile. Each happens once
+        // and is never undone, and nothing turns down the BLOCK of a revoked grant.
+        for _ in 0..3 {
             if let Some(record) = self.0.attempt(key, request).await? {
                 return Ok(record);
             }
@@ -45,7 +47,7 @@ impl Gate {
         let (stored, now, call) = (self.0.find(request).await?, self.0.now(), call(request, None));
         let case = Case {
             now,
-            grant: stored.as_ref().map(Into::into),
+            grant: stored.as_deref().map(Into::into),
             call: Some(case_call(&call, request.arguments.as_ref())),
             source_redefined: false,
             version_floor: None,
@@ -56,55 +58,51 @@ impl Gate {
 }
 
 impl Inner {
-    async fn find(&self, request: &CheckRequest) -> Result<Option<Stored>, Error> {
+    async fn find(&self, request: &CheckRequest) -> Result<Option<Arc<Stored>>, Error> {
         let Some(token) = &request.token else { return Ok(None) };
-        self.store.grant_for_token(&text::sha256([token.as_bytes()])).await?.map(Stored::load).transpose()
+        let token_hash = text::sha256([token.as_bytes()]);
+        if let Some(stored) = self.steady.get(&token_hash) {
+            return Ok(Some(stored));
+        }
+        let Some(row) = self.store.grant_for_token(&token_hash).await? else { return Ok(None) };
+        let stored = Arc::new(Stored::load(row)?);
+        self.steady.offer(token_hash, &stored);
+        Ok(Some(stored))
     }
 
     async fn attempt(&self, key: &str, request: &CheckRequest) -> Result<Option<Record>, Error> {
         let continues = request.continues.as_deref().map(record_number).transpose()?;
         let (stored, digest) = (self.find(request).await?, request.digest()?);
+        let stored = stored.as_deref();
         let continuation = match continues {
             Some(seq) if self.store.is_open(seq, &digest).await? => Some(wit::Continuation::Open),
             other => other.map(|_| wit::Continuation::Closed),
         };
         let call = call(request, continuation);
-        let judgement = self.judge(stored.as_ref(), Some(&call)).await?;
+        let judgement = self.judge(stored, Some(&call)).await?;
 
         let (record, case, verdict) =
-            (&judgement.record, judgement.case(stored.as_ref(), Some(&call)), judgement.verdict());
+            (&judgement.record, judgement.case(stored, Some(&call)), judgement.verdict());
         let event = Event::Decision { continues: continues.map(record_id), case, verdict };
-        let evidence = self.evidence(
-            event,
-            key,
-            record.decision_timestamp,
-            stored.as_ref(),
-            judgement.sighting.as_ref(),
-        )?;
-        let change = match (
-            stored.filter(|_| record.decision != Decision::Block).map(|stored| stored.grant),
-            continues,
-        ) {
-            (None, _) => Change::Nothing,
-            (Some(grant), Some(seq)) if record.allows() => {
-                Change::Continue { grant_id: grant.grant_id, seq, call: digest.clone() }
+        let evidence =
+            self.evidence(event, key, record.decision_timestamp, stored, judgement.sighting.as_ref())?;
+        // A steady grant may have come from memory, so even its BLOCK needs the store's word.
+        let conditional = stored.filter(|stored| record.decision != Decision::Block || stored.is_steady());
+        let change = conditional.map_or(Change::Nothing, |Stored { grant, .. }| {
+            let grant_id = grant.grant_id.clone();
+            match continues {
+                Some(seq) if record.allows() => Change::Continue { grant_id, seq, call: digest.clone() },
+                None if record.allows() && grant.uses.is_some() => Change::Spend { grant_id },
+                _ => Change::Still { grant_id },
             }
-            (Some(grant), None) if record.allows() && grant.uses.is_some() => {
-                Change::Spend { grant_id: grant.grant_id }
-            }
-            (Some(grant), _) => Change::Still { grant_id: grant.grant_id },
-        };
-        let entry = Entry {
-            change,
-            record: Some(evidence),
-            open_call: record.allows().then_some(digest),
-            counter: judgement.counter,
-        };
-        Ok(self
-            .store
-            .commit(entry)
-            .await?
-            .map(|seq| Record { record_id: Some(record_id(seq)), ..judgement.record }))
+        });
+        let open_call = record.allows().then_some(digest);
+        let entry = Entry { change, record: Some(evidence), open_call, counter: judgement.counter };
+        let seq = self.store.commit(entry).await?;
+        if let Some(stored) = stored.filter(|stored| seq.is_none() && stored.is_steady()) {
+            self.steady.forget(&stored.grant.grant_id);
+        }
+        Ok(seq.map(|seq| Record { record_id: Some(record_id(seq)), ..judgement.record }))
     }
 
     /// Asks the core, reading the source if the core needs it.

@@ -89,6 +89,7 @@ impl Gate {
                 ..Change::Revoke { grant_id: grant_id.to_owned() }.into()
             })
             .await?;
+        self.0.steady.forget(grant_id);
         self.grant(grant_id).await
     }
 

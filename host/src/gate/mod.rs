@@ -6,6 +6,7 @@ mod issue;
 mod manage;
 mod reader;
 mod share;
+mod steady;
 mod stored;
 mod verify;
 
@@ -15,7 +16,7 @@ use jiff::Timestamp;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub(crate) use self::reader::Reader;
-use self::{reader::Observation, share::Sharing};
+use self::{reader::Observation, share::Sharing, steady::SteadyGrants};
 pub use self::{
     reader::Policy,
     verify::{Verified, verify},
@@ -39,6 +40,7 @@ pub struct Gate(Arc<Inner>);
 struct Inner {
     engine: Engine,
     store: Store,
+    steady: SteadyGrants,
     readers: BTreeMap<String, Reader>,
     own_files: Files,
     own_checks: Sharing<(), Result<Boundary, Unreachable>>,
@@ -56,8 +58,12 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn source(mut self, name: &str, source: impl Source, policy: Policy) -> Self {
-        self.sources.push((name.to_owned(), Arc::new(source), policy));
+    pub fn source(self, name: &str, source: impl Source, policy: Policy) -> Self {
+        self.shared_source(name, Arc::new(source), policy)
+    }
+
+    pub(crate) fn shared_source(mut self, name: &str, source: Arc<dyn Source>, policy: Policy) -> Self {
+        self.sources.push((name.to_owned(), source, policy));
         self
     }
 
@@ -90,8 +96,16 @@ impl Builder {
             }
         }
         let requests = Semaphore::new(4 * max_waiting);
-        let gate =
-            Inner { engine, store, readers, own_files, own_checks: Sharing::default(), clock, requests };
+        let gate = Inner {
+            engine,
+            store,
+            steady: SteadyGrants::new(),
+            readers,
+            own_files,
+            own_checks: Sharing::default(),
+            clock,
+            requests,
+        };
         let own = gate.own_boundary().await.map_err(|error| Error::Boundary(error.detail))?;
         tracing::info!(boundary = %own, "the gate's own files and store");
         let examined = gate.readers.iter().map(async |(name, reader)| (name, reader.boundary().await));

@@ -46,6 +46,9 @@ impl<K: Clone + Eq + Hash, T: Clone> Sharing<K, T> {
         let _present = Present { sharing: self, key };
         let lead = async || {
             let _turn = tokio::time::timeout(LONGEST_WAIT, turn.lock()).await;
+            // The other requests that have arrived go first. They can then join, and reads go out in
+            // bursts, which wake the source less often.
+            tokio::task::yield_now().await;
             // The promise rests on this: from here on, a new caller gets another read.
             if let Some(lane) = self.lanes().get_mut(key).filter(|lane| Arc::ptr_eq(&lane.next, &result)) {
                 lane.next = Arc::default();
@@ -97,7 +100,9 @@ mod tests {
             number
         };
         let mut first = Box::pin(sharing.run(&"a", read));
-        assert_eq!((&mut first).now_or_never(), None);
+        while reads.load(SeqCst) == 0 {
+            assert_eq!((&mut first).now_or_never(), None);
+        }
         let mut later = join_all((0..5).map(|_| sharing.run(&"a", read)));
         assert_eq!((&mut later).now_or_never(), None);
         release.add_permits(1);

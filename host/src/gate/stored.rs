@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Grant,
+    Error, Grant, Status,
     engine::{document, pairs, wit},
     store::GrantRow,
 };
@@ -27,6 +27,9 @@ pub struct Stored {
     /// The highest counter seen since, for its source and subject.
     #[serde(skip)]
     pub highest_version: Option<u64>,
+    /// The length of its text in the store.
+    #[serde(skip)]
+    pub size: usize,
 }
 
 impl Stored {
@@ -42,6 +45,7 @@ impl Stored {
             source_version,
             request,
             highest_version: None,
+            size: 0,
         }
     }
 
@@ -53,8 +57,14 @@ impl Stored {
         let grant = &mut stored.grant;
         (grant.status, grant.approved_by, grant.approver) = (row.status, row.approved_by, row.approver);
         grant.used = row.used.try_into().unwrap_or(u32::MAX);
-        stored.highest_version = row.highest_version;
+        (stored.highest_version, stored.size) = (row.highest_version, row.body.len());
         Ok(stored)
+    }
+
+    /// Whether only a revocation can change it: it is active, counts no uses and follows no `version`.
+    pub fn is_steady(&self) -> bool {
+        let Grant { status, uses, compare, .. } = &self.grant;
+        *status == Status::Active && uses.is_none() && compare.version.is_none()
     }
 
     pub fn terms(&self, source_redefined: bool) -> wit::Grant {

@@ -39,7 +39,7 @@ impl Client {
             .enable_http1()
             .wrap_connector(tcp);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
-        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(30));
+        builder.http1_writev(false).pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(30));
         Ok(Self {
             pooled: builder.build(connector.clone()),
             fresh: builder.pool_max_idle_per_host(0).build(connector),

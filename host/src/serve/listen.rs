@@ -119,8 +119,10 @@ async fn converse(
     watcher: Watcher,
 ) {
     let mut http = http1::Builder::new();
+    // Copying a small answer into one buffer costs less than a vectored write.
     let connection = http
         .timer(TokioTimer::new())
+        .writev(false)
         .header_read_timeout(IDLE)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
     // A client that goes away is no concern of the host's.

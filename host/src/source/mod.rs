@@ -1,7 +1,7 @@
 //! Where the facts behind a grant are read.
 
 mod all;
-mod file;
+pub(crate) mod file;
 mod http;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -57,8 +57,9 @@ impl Sqlite {
             writers: Idle::default(),
         };
         let connection = store.take(&store.writers).map_err(|error| failed(&error))?;
+        // Each page costs two system calls, so large records want large pages. It is set once, in a new file.
         connection
-            .execute_batch(&format!("PRAGMA journal_mode = WAL; {}", schema::META))
+            .execute_batch(&format!("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; {}", schema::META))
             .map_err(|error| failed(&error))?;
         store.writers.lock().push(connection);
         Ok(store)
@@ -76,7 +77,7 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(32);
         // FULL syncs the log at each commit; fullfsync makes that true on macOS.
         connection.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864",
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 1000; PRAGMA journal_size_limit = 67108864",
         )?;
         Ok(connection)
     }

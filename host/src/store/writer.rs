@@ -33,7 +33,7 @@ const GROUP_BYTES: usize = 16 << 20;
 /// After a group of this size, the next waits a moment to fill. On a fast disk, a busy host would
 /// otherwise spend more on the commits than on the records in them. A quiet one never waits.
 const BUSY: usize = 12;
-const GATHER: Duration = Duration::from_millis(1);
+const GATHER: Duration = Duration::from_micros(250);
 
 type Reply = oneshot::Sender<Result<Option<u64>, Error>>;
 

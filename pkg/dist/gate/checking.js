@@ -12,11 +12,11 @@ export async function check(context, request) {
     const { token, recipient, scope, continues } = request;
     const call = requestText({ recipient, scope, arguments: request.arguments });
     // An ALLOW's id carries a seal over its call, so nothing has to be stored unless it is continued.
-    const sealed = async (nonce, row) => {
+    const sealed = (nonce, row) => {
         const canonical = withCore((core) => core.canonical(call), String);
-        return `${nonce}.${(await digest(row.secret, nonce, token ?? "", canonical)).slice(0, 22)}`;
+        return `${nonce}.${(digest(row.secret, nonce, token ?? "", canonical)).slice(0, 22)}`;
     };
-    const isOpen = async (id, row) => id === (await sealed(id.split(".", 1).join(), row)) && !(await ledger.wasContinued(id));
+    const isOpen = async (id, row) => id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
     const outcome = await settle(context, {
         grantId: token ? await ledger.grantIdOf(token) : undefined,
         call,
@@ -29,7 +29,7 @@ export async function check(context, request) {
             : ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry),
     });
     const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
-    const id = allowed ? await sealed(recordId(), allowed) : recordId();
+    const id = allowed ? sealed(recordId(), allowed) : recordId();
     return report(context, outcome, id, { kind: "check", recipient, scope });
 }
 export async function approve(context, grantId, options) {
@@ -86,7 +86,7 @@ async function settle({ ledger, readers, clock }, question) {
     const reader = before.row && readers.get(before.row.source);
     if (!before.row || !reader)
         throw new RegrantError("gate_failure", "the core cleared a call with no source");
-    const counterKey = await reader.counterKey(before.row.subject);
+    const counterKey = reader.counterKey(before.row.subject);
     const versionFloor = counterKey ? await ledger.counter(counterKey) : undefined;
     const reading = await reader.read(before.row.subject);
     return ledger.inTurn(question.grantId, async () => {

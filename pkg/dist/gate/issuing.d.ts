@@ -2,7 +2,7 @@
 import type { Context } from "./context.js";
 import type { Grant, IssueRequest } from "./types.js";
 /** An idempotency key fixes the grant's id, so two racing requests meet at one entry of the store. */
-export declare function grantIdFor(key: string | null | undefined): Promise<string>;
+export declare function grantIdFor(key: string | null | undefined): string;
 export declare function issue(context: Context, given: IssueRequest): Promise<{
     token: string;
     grant: Grant;

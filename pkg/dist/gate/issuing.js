@@ -9,8 +9,8 @@ import { checkIssue, requestText } from "./requests.js";
 /** Orders the grants of one millisecond. */
 let issued = 0;
 /** An idempotency key fixes the grant's id, so two racing requests meet at one entry of the store. */
-export async function grantIdFor(key) {
-    return `g-${key ? (await digest(key)).slice(0, 22) : random(16)}`;
+export function grantIdFor(key) {
+    return `g-${key ? digest(key).slice(0, 22) : random(16)}`;
 }
 export async function issue(context, given) {
     checkIssue(given);
@@ -18,10 +18,10 @@ export async function issue(context, given) {
     // A copy, which the caller cannot change while the source is read.
     const request = parseOutput(text);
     const { recipient, scope, ttl, ttl_hours, bind } = request;
-    const id = await grantIdFor(request.idempotency_key);
+    const id = grantIdFor(request.idempotency_key);
     const terms = defined({ grant_id: id, recipient, scope, ttl, ttl_hours });
     withCore((core) => core.checkRequest(stringify(defined({ ...terms, bind }))), String);
-    const fingerprint = await digest(withCore((core) => core.canonical(text)));
+    const fingerprint = digest(withCore((core) => core.canonical(text)));
     let row = (await context.ledger.grant(id))?.row;
     while (!row) {
         const fresh = { ...(await admit(context, request, terms)), id, request: fingerprint };
@@ -39,7 +39,7 @@ async function admit(context, request, asked) {
     if (!reader)
         throw invalid("source", `no such source; expected one of ${[...readers.keys()].join(", ")}`);
     const subject = request.subject ?? recipient;
-    const counterKey = await reader.counterKey(subject);
+    const counterKey = reader.counterKey(subject);
     const floor = counterKey && (await ledger.counter(counterKey));
     const reading = await reader.read(subject);
     if ("outage" in reading) {

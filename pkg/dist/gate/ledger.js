@@ -52,11 +52,11 @@ export class Ledger {
     }
     async mintToken(row) {
         const token = `rg_${random(32)}`;
-        await this.swap(`token/${await digest(token)}`, undefined, row.id, this.keepFor(row));
+        await this.swap(`token/${digest(token)}`, undefined, row.id, this.keepFor(row));
         return token;
     }
     async grantIdOf(token) {
-        return this.read(`token/${await digest(token)}`);
+        return this.read(`token/${digest(token)}`);
     }
     async wasContinued(recordId) {
         return (await this.read(`continued/${recordId}`)) !== undefined;

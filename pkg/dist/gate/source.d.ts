@@ -38,7 +38,7 @@ export declare class Reader {
     private readonly timeout;
     constructor(name: string, source: Source<Subject>);
     /** Names the `version` counter of a subject, if the source has one. */
-    counterKey(subject: Subject): Promise<string | undefined>;
+    counterKey(subject: Subject): string | undefined;
     /** Starts a new read. A failure of the source is an outage, not a throw. */
     read(subject: Subject): Promise<Reading>;
     private ask;

@@ -33,7 +33,7 @@ export class Reader {
         this.fingerprint = withCore((core) => core.canonical(this.policy));
     }
     /** Names the `version` counter of a subject, if the source has one. */
-    async counterKey(subject) {
+    counterKey(subject) {
         const { version } = this.source;
         if (version === undefined)
             return undefined;

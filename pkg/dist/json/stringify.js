@@ -37,6 +37,10 @@ export function defined(options) {
         return options;
     return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
 }
+/** `JSON.stringify` is slow to start, and most strings need no escape. */
+function quote(text) {
+    return /^[ !#-[\]-~]*$/.test(text) ? `"${text}"` : JSON.stringify(text);
+}
 class Writer {
     indent;
     skipUndefined;
@@ -60,7 +64,7 @@ class Writer {
     scalar(value) {
         switch (typeof value) {
             case "string":
-                return JSON.stringify(value);
+                return quote(value);
             case "boolean":
             case "bigint":
                 return String(value);
@@ -112,7 +116,7 @@ class Writer {
                 continue;
             this.out += (count++ ? "," : "") + close + this.indent;
             if (!isArray)
-                this.out += JSON.stringify(key) + (this.indent ? ": " : ":");
+                this.out += quote(key) + (this.indent ? ": " : ":");
             this.path.push(key);
             this.write(member);
             this.path.pop();

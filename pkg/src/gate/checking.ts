@@ -31,12 +31,12 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
   const call = requestText({ recipient, scope, arguments: request.arguments });
 
   // An ALLOW's id carries a seal over its call, so nothing has to be stored unless it is continued.
-  const sealed = async (nonce: string, row: Row) => {
+  const sealed = (nonce: string, row: Row) => {
     const canonical = withCore((core) => core.canonical(call), String);
-    return `${nonce}.${(await digest(row.secret, nonce, token ?? "", canonical)).slice(0, 22)}`;
+    return `${nonce}.${(digest(row.secret, nonce, token ?? "", canonical)).slice(0, 22)}`;
   };
   const isOpen = async (id: string, row: Row) =>
-    id === (await sealed(id.split(".", 1).join(), row)) && !(await ledger.wasContinued(id));
+    id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
 
   const outcome = await settle(context, {
     grantId: token ? await ledger.grantIdOf(token) : undefined,
@@ -50,7 +50,7 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
         : ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry),
   });
   const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
-  const id = allowed ? await sealed(recordId(), allowed) : recordId();
+  const id = allowed ? sealed(recordId(), allowed) : recordId();
   return report(context, outcome, id, { kind: "check", recipient, scope });
 }
 
@@ -116,7 +116,7 @@ async function settle({ ledger, readers, clock }: Context, question: Question): 
   if (!before.row || !reader)
     throw new RegrantError("gate_failure", "the core cleared a call with no source");
 
-  const counterKey = await reader.counterKey(before.row.subject);
+  const counterKey = reader.counterKey(before.row.subject);
   const versionFloor = counterKey ? await ledger.counter(counterKey) : undefined;
   const reading = await reader.read(before.row.subject);
   return ledger.inTurn(question.grantId, async () => {

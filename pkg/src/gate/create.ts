@@ -59,8 +59,7 @@ export function createGate<S extends Subject = string>(options: GateOptions<S>):
 async function list({ ledger }: Context, query: GrantQuery): Promise<GrantPage> {
   checkQuery(query);
   const { status, recipient, idempotency_key: key, after, limit = PAGE } = query;
-  const candidates =
-    key === undefined ? await ledger.grants() : [(await ledger.grant(await grantIdFor(key)))?.row];
+  const candidates = key === undefined ? await ledger.grants() : [(await ledger.grant(grantIdFor(key)))?.row];
   const rows = candidates
     .filter((row): row is Row => row !== undefined && (after === undefined || row.order < String(after)))
     .filter((row) => row.status === (status ?? row.status) && row.recipient === (recipient ?? row.recipient))

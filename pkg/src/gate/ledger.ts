@@ -91,12 +91,12 @@ export class Ledger {
 
   async mintToken(row: Row): Promise<string> {
     const token = `rg_${random(32)}`;
-    await this.swap(`token/${await digest(token)}`, undefined, row.id, this.keepFor(row));
+    await this.swap(`token/${digest(token)}`, undefined, row.id, this.keepFor(row));
     return token;
   }
 
   async grantIdOf(token: string): Promise<string | undefined> {
-    return this.read(`token/${await digest(token)}`);
+    return this.read(`token/${digest(token)}`);
   }
 
   async wasContinued(recordId: string): Promise<boolean> {

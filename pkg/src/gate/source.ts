@@ -66,7 +66,7 @@ export class Reader {
   }
 
   /** Names the `version` counter of a subject, if the source has one. */
-  async counterKey(subject: Subject): Promise<string | undefined> {
+  counterKey(subject: Subject): string | undefined {
     const { version } = this.source;
     if (version === undefined) return undefined;
     return digest(

@@ -37,6 +37,11 @@ export function defined<T>(options: T): T {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
 }
 
+/** `JSON.stringify` is slow to start, and most strings need no escape. */
+function quote(text: string): string {
+  return /^[ !#-[\]-~]*$/.test(text) ? `"${text}"` : JSON.stringify(text);
+}
+
 class Writer {
   private out = "";
   private readonly path: (string | number)[] = [];
@@ -58,7 +63,7 @@ class Writer {
   private scalar(value: unknown): string | undefined {
     switch (typeof value) {
       case "string":
-        return JSON.stringify(value);
+        return quote(value);
       case "boolean":
       case "bigint":
         return String(value);
@@ -103,7 +108,7 @@ class Writer {
       const member = (value as Record<string | number, unknown>)[key];
       if (member === undefined && this.skipUndefined && !isArray) continue;
       this.out += (count++ ? "," : "") + close + this.indent;
-      if (!isArray) this.out += JSON.stringify(key) + (this.indent ? ": " : ":");
+      if (!isArray) this.out += quote(key as string) + (this.indent ? ": " : ":");
       this.path.push(key);
       this.write(member);
       this.path.pop();

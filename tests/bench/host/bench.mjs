@@ -16,7 +16,6 @@ import { CASES, directoryEntry } from "../cases.mjs";
 import {
   gate,
   heading,
-  httpSource,
   interleaved,
   listening,
   load,
@@ -46,8 +45,8 @@ async function throughput() {
   );
   for (const [size, bytes] of Object.entries(SIZES))
     await scoped(async (t) => {
-      const url = await source(t, bytes);
-      const host = await gate(t, httpSource(url), bytes > 10_000 ? 1000 : 10_000);
+      const { url, table, issuing } = await source(t, bytes);
+      const host = await issuing(() => gate(t, table, bytes > 10_000 ? 1000 : 10_000));
       const node = await listening(t, (port) =>
         start(process.execPath, [join(import.meta.dirname, "node-peer.mjs"), port, url, bytes]),
       );
@@ -95,8 +94,8 @@ async function single() {
   );
   for (const [size, bytes] of Object.entries(SIZES))
     await scoped(async (t) => {
-      const url = await source(t, bytes);
-      const host = await gate(t, httpSource(url), 1000);
+      const { url, table, issuing } = await source(t, bytes);
+      const host = await issuing(() => gate(t, table, 1000));
       const [check, read, commit] = await interleaved([
         () => latency(host.check(ONE)),
         () => latency(load(t, url, ["/agents/0"], ONE)),
@@ -133,7 +132,7 @@ async function kinds(t) {
     "ms for one",
     "issues a second",
   );
-  const [dir, postgres, url] = [
+  const [dir, postgres, http] = [
     tempDir(t),
     await startPostgres(t, { settings: { fsync: "on" } }),
     await source(t, 60),
@@ -148,8 +147,8 @@ async function kinds(t) {
   const file = (name) => `kind = "file"\npath = "${join(dir, name)}"\nselect = "/{subject}"`;
   const shared = { top: `store = "${postgres.url()}"\nsigning_key = "${"ab".repeat(32)}"` };
   const setups = [
-    ["http", "SQLite", httpSource(url)],
-    ["http", "PostgreSQL", httpSource(url), shared],
+    ["http", "SQLite", http.table],
+    ["http", "PostgreSQL", http.table, shared],
     ["file, JSON of 75 KB", "SQLite", file("roles.json")],
     ["the same, boundary verified", "SQLite", file("roles.json"), { agent: 'user = "nobody"' }],
     ["file, YAML of 75 KB", "SQLite", file("roles.yaml")],
@@ -164,7 +163,7 @@ async function kinds(t) {
 }
 
 async function million(t) {
-  const table = httpSource(await source(t, 60));
+  const { table } = await source(t, 60);
   const [few, many] = [await gate(t, table, 1000), await gate(t, table, 10_000)];
   // Grants whose tokens are kept are spread among the rest, so that checks reach all over the store.
   for (let issued = many.checks.length; issued < 1_000_000; ) {
@@ -172,15 +171,16 @@ async function million(t) {
     await many.addGrants(2000);
     issued += 2000;
   }
-  const [small, large] = await interleaved([() => rate(few.check()), () => rate(many.check())]);
-  heading(
-    "Checks a second, by the number of live grants.",
-    "a thousand",
-    "a million",
-    "ratio",
-    "peak MB with a million",
+  // A host remembers the grants that it has checked lately, so how many are in use matters too.
+  const spread = many.checks.filter((_, index) => index % Math.floor(many.checks.length / 1000) === 0);
+  const [small, ...large] = await interleaved(
+    [() => few.check(), () => many.check({}, spread), () => many.check()].map((run) => () => rate(run())),
+    5,
   );
-  row(small, large, large / small, peakMemory(many.pid));
+  heading("Checks a second.", "live grants", "in use", "checks a second", "ratio", "peak MB");
+  row(1000, 1000, small, 1, peakMemory(few.pid));
+  for (const [index, { length }] of [spread, many.checks].entries())
+    row(1_000_000, length, large[index], large[index] / small, peakMemory(many.pid));
 
   heading("That store's evidence.", "command", "records", "MB of log", "seconds", "peak MB");
   const [log, usage, key] = [
@@ -211,7 +211,7 @@ async function million(t) {
 
 async function soak(t) {
   heading("Ten minutes at 256 connections.", "minute", "checks a second", "peak MB so far");
-  const host = await gate(t, httpSource(await source(t, 60)), 10_000);
+  const host = await gate(t, (await source(t, 60)).table, 10_000);
   for (let minute = 1; minute <= 10; minute++) {
     row(minute, await rate(host.check({ seconds: 60 })), peakMemory(host.pid));
     // As an operator would, so that the disk does not fill.

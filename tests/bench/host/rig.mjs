@@ -65,15 +65,29 @@ export function nginx(t, location, { workers = 1, upstream = "" } = {}) {
   });
 }
 
-/** An HTTP source that gives every subject the same document of about this size. */
-export function source(t, bytes) {
+/**
+ * An HTTP source that gives every subject the same document of about this size. `issuing` runs `work`
+ * while the document is spelt in another way, so that key order and spacing differ.
+ */
+export async function source(t, bytes) {
   const dir = tempDir(t);
   chmodSync(dir, 0o755);
-  writeFileSync(join(dir, "entry.json"), respell(directoryEntry(bytes)), { mode: 0o644 });
-  return nginx(t, `root ${dir}; try_files /entry.json =404;`);
+  const serve = (spell) => {
+    writeFileSync(join(dir, "entry.json"), spell(directoryEntry(bytes)), { mode: 0o644 });
+    // nginx looks at the file again after a second.
+    return sleep(2100);
+  };
+  serve(respell);
+  const url = await nginx(t, `root ${dir}; try_files /entry.json =404; open_file_cache_valid 1s;`);
+  const table = `kind = "http"\nurl = "${url}/agents/{subject}"`;
+  const issuing = async (work) => {
+    await serve(JSON.stringify);
+    const result = await work();
+    await serve(respell);
+    return result;
+  };
+  return { url, table, issuing };
 }
-
-export const httpSource = (url) => `kind = "http"\nurl = "${url}/agents/{subject}"`;
 
 /**
  * Sends `requests` (bodies to POST, or paths to GET) in turn for `seconds`, and fails on any refusal.

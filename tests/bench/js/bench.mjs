@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 import { setFlagsFromString } from "node:v8";
 import { CASES } from "../cases.mjs";
-import { ENGINES } from "./engines.mjs";
+import { ENGINES, inProcess } from "./engines.mjs";
 
 // With this inlining on, Node 20's V8 aborts when it deoptimises a call into Cedar.
 setFlagsFromString("--no-turbo-inline-js-wasm-calls");
@@ -48,4 +48,19 @@ for (const { label, text, changed } of CASES) {
   const [regrant, asText, cedar, casbin] = medians(text, !changed);
   const figures = [regrant, asText, cedar, casbin, cedar / regrant, casbin / regrant].map(figure);
   console.log(`| ${[label, ...figures].join(" | ")} |`);
+}
+
+console.log("\nMicroseconds for a whole check by `createGate`, whose source is an object in memory.\n");
+console.log("| document | rules | source | check |\n|---|---|---|--:|");
+for (const { label, text, changed } of CASES) {
+  const check = await inProcess(text);
+  const rounds = [];
+  for (let round = 0; round < 2 * ROUNDS; round++) {
+    const start = performance.now();
+    let calls = 0;
+    for (; performance.now() - start < ROUND_MS; calls++)
+      if ((await check()) === changed) throw new Error("createGate answered wrongly");
+    rounds.push((1000 * (performance.now() - start)) / calls);
+  }
+  console.log(`| ${label} | ${figure(rounds.sort((a, b) => a - b)[ROUNDS])} |`);
 }

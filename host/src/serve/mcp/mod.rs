@@ -2,9 +2,9 @@
 //!
 //! Messages pass as the text that they arrived as, so what is forwarded is exactly what was checked.
 
-mod events;
+pub(crate) mod events;
 mod front;
-mod message;
+pub(crate) mod message;
 mod proxy;
 mod session;
 

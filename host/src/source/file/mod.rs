@@ -1,8 +1,8 @@
 //! A JSON, YAML or TOML file, read whole each time.
 
 mod number;
-mod toml;
-mod yaml;
+pub(crate) mod toml;
+pub(crate) mod yaml;
 
 use std::{
     collections::HashMap,

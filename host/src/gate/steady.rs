@@ -1,0 +1,45 @@
+//! Grants that were checked lately, kept so that they need not be looked up and parsed again.
+//!
+//! Only those are kept that nothing but a revocation can change. No verdict rests on this memory: it is
+//! committed only if the store still has the grant as active. No reading is ever kept.
+
+use std::sync::Arc;
+
+use quick_cache::{Weighter, sync::Cache};
+
+use super::stored::Stored;
+
+/// Room for some 25,000 grants with small snapshots.
+const BYTES: u64 = 32 << 20;
+
+/// By the hash of a token.
+pub struct SteadyGrants(Cache<String, Arc<Stored>, Size>);
+
+#[derive(Clone)]
+struct Size;
+
+impl Weighter<String, Arc<Stored>> for Size {
+    fn weight(&self, _: &String, stored: &Arc<Stored>) -> u64 {
+        (size_of::<Stored>() + stored.size) as u64
+    }
+}
+
+impl SteadyGrants {
+    pub fn new() -> Self {
+        Self(Cache::with_weighter(25_000, BYTES, Size))
+    }
+
+    pub fn get(&self, token_hash: &str) -> Option<Arc<Stored>> {
+        self.0.get(token_hash)
+    }
+
+    pub fn offer(&self, token_hash: String, stored: &Arc<Stored>) {
+        if stored.is_steady() {
+            self.0.insert(token_hash, stored.clone());
+        }
+    }
+
+    pub fn forget(&self, grant_id: &str) {
+        self.0.retain(|_, stored| stored.grant.grant_id != grant_id);
+    }
+}
