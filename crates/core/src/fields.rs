@@ -83,7 +83,7 @@ pub(crate) fn count(value: Value<'_>) -> Result<u64, Error> {
 }
 
 pub(crate) fn number(value: Value<'_>) -> Result<f64, Error> {
-    value.raw().parse().map_err(|_| expected("a number"))
+    value.as_f64().ok_or_else(|| expected("a number"))
 }
 
 pub(crate) fn instant(value: Value<'_>) -> Result<Instant, Error> {

@@ -2,6 +2,7 @@
 
 use std::{fmt, ops::Range};
 
+use regrant_json::decimal_to_f64;
 use time::{
     OffsetDateTime, UtcDateTime,
     format_description::well_known::{Iso8601, Rfc3339},
@@ -134,7 +135,7 @@ impl Ttl {
                 "d" | "day" | "days" => 86_400.0,
                 _ => return Err(misspelt()),
             };
-            hours += number.parse::<f64>().map_err(|_| misspelt())? * seconds / 3600.0;
+            hours += decimal_to_f64(number).ok_or_else(misspelt)? * seconds / 3600.0;
             rest = tail.trim_start();
         }
         Self::from_hours(hours)

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{Kind, Value, parse::UNORDERED, push_token};
+use crate::{Kind, Value, equal::same_scalar, parse::UNORDERED, push_token};
 
 impl Value<'_> {
     /// Pointers to the places where `other` differs, in key order; empty exactly when the two are
@@ -63,7 +63,7 @@ impl Diff {
         let (mut left, mut right) = (a.sorted(), b.sorted());
         let (mut x, mut y) = (left.next(), right.next());
         while let (Some(a), Some(b)) = (x, y) {
-            let order = if a.key() == b.key() { Ordering::Equal } else { a.name().cmp(&b.name()) };
+            let order = if same_scalar(a.key(), b.key()) { Ordering::Equal } else { a.name().cmp(&b.name()) };
             match order {
                 Ordering::Equal => self.values(a, b, &Path::Member(path, a)),
                 Ordering::Less => self.report(&Path::Member(path, a)),

@@ -11,14 +11,31 @@ use crate::{
 impl PartialEq for Value<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (*self, *other);
-        a.kind() == b.kind()
-            && match a.kind() {
-                Kind::Null | Kind::True | Kind::False => true,
-                Kind::Number | Kind::String => same_bytes(a.bytes(), b.bytes()) || same_respelt(a, b),
-                Kind::Array | Kind::Object => same_container(a, b),
-            }
+        same(*self, *other, Order::AsMarked)
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    AsMarked,
+    /// Even in an unordered array. It never tries twice, so nesting cannot double the work at each level.
+    AsWritten,
+}
+
+#[inline(always)]
+fn same(a: Value<'_>, b: Value<'_>, order: Order) -> bool {
+    a.kind() == b.kind()
+        && match a.kind() {
+            Kind::Null | Kind::True | Kind::False => true,
+            Kind::Number | Kind::String => same_scalar(a, b),
+            Kind::Array | Kind::Object => same_container(a, b, order),
+        }
+}
+
+/// For two numbers, or two strings.
+#[inline(always)]
+pub(crate) fn same_scalar(a: Value<'_>, b: Value<'_>) -> bool {
+    same_bytes(a.bytes(), b.bytes()) || same_respelt(a, b)
 }
 
 #[cold]
@@ -29,11 +46,13 @@ fn same_respelt(a: Value<'_>, b: Value<'_>) -> bool {
     }
 }
 
-fn same_container(a: Value<'_>, b: Value<'_>) -> bool {
+fn same_container(a: Value<'_>, b: Value<'_>, order: Order) -> bool {
     if a.kind() == Kind::Object {
-        return pairwise(a.sorted(), b.sorted(), |x, y| x.key() == y.key() && x == y);
+        return pairwise(a.sorted(), b.sorted(), |x, y| same_scalar(x.key(), y.key()) && same(x, y, order));
     }
-    pairwise(a.elements(), b.elements(), |x, y| x == y) || (a.node.has(UNORDERED) && same_multiset(a, b))
+    let is_multiset = order == Order::AsMarked && a.node.has(UNORDERED);
+    let first_try = if is_multiset { Order::AsWritten } else { order };
+    pairwise(a.elements(), b.elements(), |x, y| same(x, y, first_try)) || (is_multiset && same_multiset(a, b))
 }
 
 /// Sorting by hash pairs the elements up. Hashes only ever tell arrays apart: equality is always checked.

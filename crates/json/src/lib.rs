@@ -17,6 +17,7 @@ mod value;
 mod write;
 
 pub use error::{Fault, SyntaxError, line_and_column};
+pub use number::decimal_to_f64;
 pub use parse::{Document, MAX_DEPTH};
 pub use pointer::{Pointer, PointerError, Step, push_token};
 pub use string::{push_string, same_text};

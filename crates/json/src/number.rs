@@ -5,6 +5,13 @@ use std::fmt::Write;
 /// An exponent of this many digits fits an `i128`, with room for the shift of the decimal point.
 pub(crate) const MAX_EXPONENT_DIGITS: usize = 30;
 
+/// A decimal such as `1.5`, `.5` or `007` as a double. `str::parse` would add 12 KB of tables to the WebAssembly.
+pub fn decimal_to_f64(text: &str) -> Option<f64> {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    (digits > 0 && digits + usize::from(text.contains('.')) == text.len())
+        .then(|| Decimal::new(text).to_f64())
+}
+
 /// `±digits × 10^exponent`, with no zero at either end of `digits`: one spelling for each number.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Decimal {
@@ -38,6 +45,15 @@ impl Decimal {
                 digits.parse::<u64>().ok()?.checked_mul(10u64.checked_pow(self.exponent.try_into().ok()?)?)
             }
         }
+    }
+
+    /// The nearest double for up to 15 digits, and otherwise within a few of its last places.
+    pub fn to_f64(&self) -> f64 {
+        let (kept, dropped) = self.digits.split_at(self.digits.len().min(19));
+        let digits = kept.parse::<u64>().unwrap_or(0) as f64 * if self.negative { -1.0 } else { 1.0 };
+        let exponent = self.exponent.saturating_add(dropped.len() as i128).clamp(-400, 400) as i32;
+        let scale = 10f64.powi(exponent.abs());
+        if exponent.is_negative() { digits / scale } else { digits * scale }
     }
 
     pub fn write(&self, out: &mut String) {

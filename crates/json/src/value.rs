@@ -86,6 +86,11 @@ impl<'a> Value<'a> {
         (self.kind() == Kind::Number).then(|| Decimal::new(self.raw()).to_u64())?
     }
 
+    /// The number, rounded.
+    pub fn as_f64(self) -> Option<f64> {
+        (self.kind() == Kind::Number).then(|| Decimal::new(self.raw()).to_f64())
+    }
+
     /// An array's elements. Nothing for any other kind.
     #[inline]
     pub fn elements(self) -> impl Iterator<Item = Self> {

@@ -28,3 +28,10 @@ fn nesting_stops_after_100_levels() {
         );
     }
 }
+
+#[test]
+fn an_exponent_may_have_30_digits() {
+    let number = |digits| format!("1e-{}", "9".repeat(digits));
+    assert!(Document::parse(&number(30)).is_ok());
+    assert_eq!(Document::parse(&number(31)).unwrap_err().fault, Fault::HugeExponent);
+}
