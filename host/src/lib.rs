@@ -44,7 +44,12 @@
 //! | `cli` (default) | all of those, and the `regrant` binary |
 #![cfg_attr(
     not(feature = "cli"),
-    allow(dead_code, unused_imports, reason = "helpers that only the features left out would call")
+    allow(
+        dead_code,
+        unused_imports,
+        unused_variables,
+        reason = "helpers that only the features left out would call"
+    )
 )]
 
 pub mod boundary;
