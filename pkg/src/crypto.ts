@@ -1,6 +1,4 @@
-import { withCore } from "./core.js";
-
-function base64url(bytes: Uint8Array): string {
+export function base64url(bytes: Uint8Array): string {
   const base64 = btoa(String.fromCharCode(...bytes));
   return base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
@@ -10,6 +8,7 @@ export function random(bytes: number): string {
 }
 
 /** SHA-256 of a list of texts, in which no two lists run together. */
-export function digest(...parts: (string | undefined)[]): string {
-  return base64url(withCore((core) => core.sha256(JSON.stringify(parts))));
+export async function digest(...parts: (string | undefined)[]): Promise<string> {
+  const bytes = new TextEncoder().encode(JSON.stringify(parts));
+  return base64url(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
 }

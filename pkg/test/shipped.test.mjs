@@ -153,7 +153,7 @@ test("workerd, bundled as Wrangler does", async (t) => {
 test("a bundle that only connects leaves the core out", async () => {
   const stdin = { contents: 'export { connect, guard } from "regrant";', resolveDir: app };
   const { outputFiles } = await esbuild({ stdin, bundle: true, minify: true, format: "esm", write: false });
-  assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);
+  assert.ok(!outputFiles[0].text.includes("WebAssembly"));
 });
 
 test("the WASM is at most 100 KB gzipped", () => {

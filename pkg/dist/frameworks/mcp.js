@@ -48,7 +48,7 @@ export function guardTool(name, handler, options) {
 }
 async function withApproval(guard, attempt, run, approvalUrl) {
     const { tool, input, context } = attempt;
-    const key = digest(await guard.recipient(attempt), tool, stringifyInput(input));
+    const key = await digest(await guard.recipient(attempt), tool, stringifyInput(input));
     let answer = approvalAnswer(context);
     const remembered = answer ? undefined : open.get(key);
     const callId = answer?.callId ?? remembered ?? random(16);

@@ -23,7 +23,7 @@ export interface ApprovalRequest extends CallRef {
     expires_at: string;
 }
 /** The idempotency key of a call's grant. It finds the same snapshot from any process, with nothing saved. */
-export declare function keyOf({ recipient, tool, callId, thread }: CallRef): string;
+export declare function keyOf({ recipient, tool, callId, thread }: CallRef): Promise<string>;
 export declare function toRequest({ recipient, tool, callId, thread }: CallRef, grant: Grant): ApprovalRequest;
 /** Arguments as JSON for a person to read, with escapes for what would be unseen or would reorder the line. */
 export declare function legible(input: Json): string;

@@ -6,11 +6,11 @@ import { RegrantError } from "../error.js";
 import { stringify, stringifyInput } from "../json/stringify.js";
 import { expect, isOptional, isText } from "../options.js";
 /** The idempotency key of a call's grant. It finds the same snapshot from any process, with nothing saved. */
-export function keyOf({ recipient, tool, callId, thread }) {
+export async function keyOf({ recipient, tool, callId, thread }) {
     for (const [field, value] of Object.entries({ recipient, tool, callId }))
         expect(isText(value), field, "text");
     expect(isOptional(thread, "string"), "thread", "text");
-    return `call-${digest(recipient, tool, callId, thread)}`;
+    return `call-${await digest(recipient, tool, callId, thread)}`;
 }
 export function toRequest({ recipient, tool, callId, thread }, grant) {
     const { grant_id, scope, source, subject, status, expires_at } = grant;
@@ -34,7 +34,7 @@ export function legible(input) {
     return stringify(input).replace(/(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, (char) => char.split("").map(spell).join(""));
 }
 async function grantOf(gate, call) {
-    const { grants } = await gate.list({ idempotency_key: keyOf(call), recipient: call.recipient });
+    const { grants } = await gate.list({ idempotency_key: await keyOf(call), recipient: call.recipient });
     const [grant, other] = grants;
     if (!grant)
         throw new RegrantError("not_found", `no such call of ${call.tool} asked for approval`);

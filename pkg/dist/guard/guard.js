@@ -86,7 +86,7 @@ export class Guard {
         const ref = { recipient, tool: attempt.tool, callId: attempt.callId ?? "", thread };
         try {
             const { token, grant } = await this.atGate(attempt, async () => {
-                const once = { bind: { "": asJson(attempt.input) }, uses: 1, idempotency_key: keyOf(ref) };
+                const once = { bind: { "": asJson(attempt.input) }, uses: 1, idempotency_key: await keyOf(ref) };
                 return gate.issue({ recipient, scope, source, subject, ttl, pending: true, ...once });
             });
             return { token, grant, request: toRequest(ref, grant) };

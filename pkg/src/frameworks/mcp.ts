@@ -70,7 +70,7 @@ async function withApproval(
   approvalUrl: McpGuardOptions["approvalUrl"],
 ): Promise<unknown> {
   const { tool, input, context } = attempt;
-  const key = digest(await guard.recipient(attempt), tool, stringifyInput(input));
+  const key = await digest(await guard.recipient(attempt), tool, stringifyInput(input));
   let answer = approvalAnswer(context);
   const remembered = answer ? undefined : open.get(key);
   const callId = answer?.callId ?? remembered ?? random(16);

@@ -1,9 +1,10 @@
 import { withCore } from "../core.js";
-import { digest, random } from "../crypto.js";
+import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
 import { expect, expectFields, isOptional } from "../options.js";
 import type { DecisionRecord } from "../types.js";
 import type { Context, DecisionEvent } from "./context.js";
+import { digestSync } from "./digest.js";
 import { type Entry, type Row, toGrant } from "./ledger.js";
 import { checkCheck, checkGrantId, requestText } from "./requests.js";
 import type { CheckRecord, CheckRequest, Grant } from "./types.js";
@@ -33,7 +34,7 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
   // An ALLOW's id carries a seal over its call, so nothing has to be stored unless it is continued.
   const sealed = (nonce: string, row: Row) => {
     const canonical = withCore((core) => core.canonical(call), String);
-    return `${nonce}.${(digest(row.secret, nonce, token ?? "", canonical)).slice(0, 22)}`;
+    return `${nonce}.${digestSync(row.secret, nonce, token ?? "", canonical).slice(0, 22)}`;
   };
   const isOpen = async (id: string, row: Row) =>
     id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));

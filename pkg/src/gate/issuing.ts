@@ -1,9 +1,10 @@
 import { withCore } from "../core.js";
-import { digest, random } from "../crypto.js";
+import { random } from "../crypto.js";
 import { invalid, RegrantError } from "../error.js";
 import { parseOutput } from "../json/parse.js";
 import { defined, stringify } from "../json/stringify.js";
 import type { Context } from "./context.js";
+import { digestSync } from "./digest.js";
 import { type Row, toGrant } from "./ledger.js";
 import { checkIssue, requestText } from "./requests.js";
 import type { Grant, IssueRequest } from "./types.js";
@@ -18,7 +19,7 @@ let issued = 0;
 
 /** An idempotency key fixes the grant's id, so two racing requests meet at one entry of the store. */
 export function grantIdFor(key: string | null | undefined): string {
-  return `g-${key ? digest(key).slice(0, 22) : random(16)}`;
+  return `g-${key ? digestSync(key).slice(0, 22) : random(16)}`;
 }
 
 export async function issue(context: Context, given: IssueRequest): Promise<{ token: string; grant: Grant }> {
@@ -31,7 +32,7 @@ export async function issue(context: Context, given: IssueRequest): Promise<{ to
   const terms = defined({ grant_id: id, recipient, scope, ttl, ttl_hours });
   withCore((core) => core.checkRequest(stringify(defined({ ...terms, bind }))), String);
 
-  const fingerprint = digest(withCore((core) => core.canonical(text)));
+  const fingerprint = digestSync(withCore((core) => core.canonical(text)));
   let row = (await context.ledger.grant(id))?.row;
   while (!row) {
     const fresh = { ...(await admit(context, request, terms)), id, request: fingerprint };

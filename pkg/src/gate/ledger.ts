@@ -1,6 +1,7 @@
-import { digest, random } from "../crypto.js";
+import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
 import { parseOutput } from "../json/parse.js";
+import { digestSync } from "./digest.js";
 import type { GrantStore } from "./store.js";
 import type { Grant, Subject } from "./types.js";
 
@@ -91,12 +92,12 @@ export class Ledger {
 
   async mintToken(row: Row): Promise<string> {
     const token = `rg_${random(32)}`;
-    await this.swap(`token/${digest(token)}`, undefined, row.id, this.keepFor(row));
+    await this.swap(`token/${digestSync(token)}`, undefined, row.id, this.keepFor(row));
     return token;
   }
 
   async grantIdOf(token: string): Promise<string | undefined> {
-    return this.read(`token/${digest(token)}`);
+    return this.read(`token/${digestSync(token)}`);
   }
 
   async wasContinued(recordId: string): Promise<boolean> {

@@ -1,8 +1,8 @@
 import { withCore } from "../core.js";
-import { digest } from "../crypto.js";
 import { defined, stringify } from "../json/stringify.js";
 import { expect, expectFields, milliseconds, type Timeout } from "../options.js";
 import type { CompareRules } from "../types.js";
+import { digestSync } from "./digest.js";
 import { type Reading, toReading, unlessFirstPage } from "./reading.js";
 import type { Subject } from "./types.js";
 
@@ -69,7 +69,7 @@ export class Reader {
   counterKey(subject: Subject): string | undefined {
     const { version } = this.source;
     if (version === undefined) return undefined;
-    return digest(
+    return digestSync(
       this.name,
       version,
       withCore((core) => core.canonical(stringify(subject))),

@@ -31,11 +31,11 @@ export interface ApprovalRequest extends CallRef {
 }
 
 /** The idempotency key of a call's grant. It finds the same snapshot from any process, with nothing saved. */
-export function keyOf({ recipient, tool, callId, thread }: CallRef): string {
+export async function keyOf({ recipient, tool, callId, thread }: CallRef): Promise<string> {
   for (const [field, value] of Object.entries({ recipient, tool, callId }))
     expect(isText(value), field, "text");
   expect(isOptional(thread, "string"), "thread", "text");
-  return `call-${digest(recipient, tool, callId, thread)}`;
+  return `call-${await digest(recipient, tool, callId, thread)}`;
 }
 
 export function toRequest({ recipient, tool, callId, thread }: CallRef, grant: Grant): ApprovalRequest {
@@ -64,7 +64,7 @@ export function legible(input: Json): string {
 }
 
 async function grantOf(gate: Gate, call: CallRef): Promise<Grant> {
-  const { grants } = await gate.list({ idempotency_key: keyOf(call), recipient: call.recipient });
+  const { grants } = await gate.list({ idempotency_key: await keyOf(call), recipient: call.recipient });
   const [grant, other] = grants;
   if (!grant) throw new RegrantError("not_found", `no such call of ${call.tool} asked for approval`);
   if (other)
