@@ -84,10 +84,8 @@ impl Route {
 
 /// Refuses at start-up a configured scope on which every check would fail.
 pub fn check_scope(scope: &str) -> Result<(), Error> {
-    match scope
-        .split(':')
-        .any(|segment| segment.is_empty() || segment.contains(|c: char| c == '*' || c.is_whitespace()))
-    {
+    let is_unfit = |c: char| c == '*' || c.is_whitespace() || c.is_control();
+    match scope.split(':').any(|segment| segment.is_empty() || segment.contains(is_unfit)) {
         true => Err(Error::invalid("", "expected one scope, with no space, no \"*\" and no empty segment")),
         false => Ok(()),
     }

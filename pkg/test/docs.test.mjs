@@ -1,31 +1,40 @@
 // Runs the examples, and the code in the docs. A line that ends in `// => VALUE` is an assertion.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { test } from "node:test";
-import { KEYS, startHost } from "./support/host.mjs";
-import { ROOT, run } from "./support/paths.mjs";
-import { ADMIN, startWorld } from "./support/world.mjs";
+import { findBinary } from "./support/host.mjs";
+import { ROOT, run, tempFolder } from "./support/paths.mjs";
 
-const blocksOf = (page) =>
-  [...readFileSync(join(ROOT, "docs", page), "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(
-    ([, code]) => code,
-  );
+const blocksOf = (page, language = "js") =>
+  [...readFileSync(join(ROOT, "docs", page), "utf8").matchAll(/^```(\w*)\n(.*?)^```/gms)]
+    .filter(([, tag]) => tag === language)
+    .map(([, , code]) => code);
+
+/** The manual's commands that start a host, but on a free port, and waiting until it listens. */
+const START_HOST = Object.entries({
+  "regrant init": "regrant init --listen 127.0.0.1:0",
+  "regrant serve &":
+    "mkfifo ready; regrant serve > ready & trap 'kill $!; wait' EXIT; read -r _ _ url < ready",
+  "http://127.0.0.1:7468": "$url",
+}).reduce((script, [from, to]) => {
+  assert.ok(script.includes(from), `the example does not hold ${from}`);
+  return script.replace(from, () => to);
+}, blocksOf("javascript.md", "sh")[0]);
 
 async function runCode(t, blocks) {
-  const world = await startWorld();
-  t.after(world.close);
-  world.addUser(ADMIN, "ada");
-  const host = await startHost(world);
-  t.after(host.close);
+  const [bin, cwd] = [tempFolder(t), tempFolder(t)];
+  symlinkSync(findBinary(), join(bin, "regrant"));
   const code = blocks.join("\n").replace(/^(.*); \/\/ => (.*)$/gm, "assert.deepEqual($1, $2);");
   assert.match(code, /assert\.deepEqual/);
-  const env = { REGRANT_URL: host.url, ISSUER_KEY: KEYS.issuer, CHECKER_KEY: KEYS.checker };
-  await run(
+  const node = [
     process.execPath,
-    ["--input-type=module", "-e", `import assert from "node:assert/strict";\n${code}`],
-    { env },
-  );
+    "--input-type=module",
+    "-e",
+    `import assert from "node:assert/strict";\n${code}`,
+  ];
+  const env = { PATH: bin + delimiter + process.env.PATH, REGRANT_CONFIG: undefined };
+  await run("sh", ["-ec", `${START_HOST}cd "$0"; "$@"`, ROOT, ...node], { cwd, env });
 }
 
 test("javascript.md", (t) => runCode(t, blocksOf("javascript.md")));

@@ -50,6 +50,10 @@ impl From<Problem> for Failure {
                 "{}. The key is REGRANT_KEY, or else the one in the configuration; is another host using that port?",
                 problem.detail
             )),
+            "forbidden" => Self::usage(format_args!(
+                "{}. The key is REGRANT_KEY, or else a checker key if no issuer key in the configuration can be read and is valid",
+                problem.detail
+            )),
             _ => Self::usage(problem.detail),
         }
     }

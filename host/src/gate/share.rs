@@ -112,15 +112,18 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_read_that_hangs_or_is_cancelled_strands_nobody() {
-        let sharing = Sharing::default();
-        let mut hanging = Box::pin(sharing.run(&"a", std::future::pending));
+        let (sharing, reads) = (Sharing::default(), AtomicU32::new(0));
+        let mut hanging = Box::pin(sharing.run(&"a", || {
+            reads.fetch_add(1, SeqCst);
+            std::future::pending()
+        }));
+        while reads.load(SeqCst) == 0 {
+            assert_eq!((&mut hanging).now_or_never(), None);
+        }
         let mut cancelled = Box::pin(sharing.run(&"a", || async { "cancelled" }));
         let mut follower = Box::pin(sharing.run(&"a", || async { "own read" }));
-        assert_eq!(
-            [(&mut hanging).now_or_never(), (&mut cancelled).now_or_never(), (&mut follower).now_or_never()],
-            [None; 3]
-        );
+        assert_eq!([(&mut cancelled).now_or_never(), (&mut follower).now_or_never()], [None; 2]);
         drop(cancelled);
-        assert_eq!(follower.await, "own read");
+        assert_eq!(tokio::time::timeout(2 * LONGEST_WAIT, follower).await, Ok("own read"));
     }
 }

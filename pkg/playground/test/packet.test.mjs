@@ -118,6 +118,8 @@ test("the page gives each row the clock that regrant packet gives it", async (t)
       issued(eight, "2021-03-10T08:00:00.0002Z", "2021-03-10T08:00:00.0001Z"),
       Array(3).fill("2021-03-10T08:00:00.0002Z"),
     ],
+    "an ordinal date": [issued(eight, "2021-069T09:00:00Z"), [nine, nine]],
+    "a week date": [{ operation_time: "2021-W10-3T12:00:00Z", scenarios }, [noon, nine, noon]],
     "a grant beside the rows": [{ grant: null, scenarios }, [eight, nine, eight]],
   };
   const clocks = (text) => {
@@ -133,8 +135,10 @@ test("the page gives each row the clock that regrant packet gives it", async (t)
     });
   }
 
-  const misdated = JSON.stringify({ operation_time: "noon", scenarios: [own] });
-  assert.throws(() => clocks(misdated), /operation_time: expected a date/);
-  await ui.pick("misdated", misdated);
-  assert.match(await ui.notice(), /operation_time: expected a date/);
+  for (const operation_time of ["noon", "2021-03-10T09Z"]) {
+    const misdated = JSON.stringify({ operation_time, scenarios: [own] });
+    assert.throws(() => clocks(misdated), /operation_time: expected a date/);
+    await ui.pick("misdated", misdated);
+    assert.match(await ui.notice(), /operation_time: expected a date/);
+  }
 });

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { connect, createGate } from "regrant";
 import { ROOT } from "./paths.mjs";
@@ -38,11 +38,16 @@ ${sources.join("\n")}
 `;
 }
 
-/** Starts `regrant serve` on the world's directory. */
-export async function startHost(world) {
-  const binary = process.env.REGRANT_BIN ?? join(ROOT, "target/release/regrant");
+export function findBinary() {
+  const binary = resolve(process.env.REGRANT_BIN ?? join(ROOT, "target/release/regrant"));
   if (!existsSync(binary))
     throw new Error(`${binary} is missing: run cargo build --release, or set REGRANT_BIN`);
+  return binary;
+}
+
+/** Starts `regrant serve` on the world's directory. */
+export async function startHost(world) {
+  const binary = findBinary();
   const folder = mkdtempSync(join(tmpdir(), "regrant-host-"));
   const file = join(folder, "regrant.toml");
   writeFileSync(file, configuration(world), { mode: 0o600 });

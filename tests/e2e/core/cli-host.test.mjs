@@ -49,6 +49,7 @@ test("the command line against a host", async (t) => {
     assert.deepEqual((await json(...list)).grants, [newer, older]);
     const first = await host.cli([...list, "--limit", "1"]);
     assert.match(first.stdout, new RegExp(`\\| ${newer.grant_id} \\| active \\| b&c\\\\\\|d +\\| read:logs`));
+    assert.match(first.stdout, /\| uses +\|.*\| no limit +\|/s);
     assert.deepEqual((await json(...list, "--after", /--after (\S+)/.exec(first.stderr)[1])).grants, [older]);
     assert.equal((await host.cli([...list, "--status", "revoked"])).stdout, "No grants.\n");
     assert.match((await host.cli(["grants", older.grant_id])).stdout, /snapshot.*"role": "admin"/s);
@@ -63,9 +64,11 @@ test("the command line against a host", async (t) => {
       [[...ISSUE, "--bind", "/to=acme"], /double quotes/],
       [[...ISSUE, "--bind", "/a=1", "--bind", "/a=2"], /twice/],
       [["revoke", "../audit/key"], /no such grant/],
-      [["grants"], /needs an issuer key/, { REGRANT_KEY: CHECKER }],
-      [["grants"], /send a key of this host/, { REGRANT_KEY: "not-a-key-of-this-host" }],
-      [["grants"], /REGRANT_URL/, { REGRANT_URL: "nowhere" }],
+      [["grants"], /needs an issuer key.*REGRANT_KEY/, { REGRANT_KEY: CHECKER }],
+      [["grants"], /does not know that key.*REGRANT_KEY/, { REGRANT_KEY: "not-a-key-of-this-host" }],
+      [["grants"], /REGRANT_URL: must start with https:/, { REGRANT_URL: new URL(host.url).host }],
+      [["check", ...CALL], /set REGRANT_GRANT .* or give --token/],
+      [["audit", "export", "--before", "2027-01-01"], /--before.*such as \d{4}-/],
     ]) {
       expectFailure(await host.cli(args, { env }), 2, message);
     }
@@ -98,7 +101,8 @@ test("the command line against a host", async (t) => {
   );
 
   await t.test("escapes in a source, a grant or a file stay text at a terminal", async (t) => {
-    const unprintable = [`${ESC}]0;title\u0007`, `${ESC}[2J`, "\u009b2J", "\u202e", "\rALLOW"];
+    const invisible = ["\u202e", "\u{e0041}", "\ufeff", "\u2060"];
+    const unprintable = [`${ESC}]0;title\u0007`, `${ESC}[2J`, "\u009b2J", ...invisible, "\rALLOW"];
     const [hostile, name] = [unprintable.join(""), "agent:\u202e\u009b2J"];
     set({ [hostile]: hostile });
     const fields = {
@@ -124,7 +128,7 @@ test("the command line against a host", async (t) => {
       const { stdout } = await atTerminal(args, { env });
       for (const text of unprintable)
         assert.ok(!stdout.includes(text), `${args[0]}: ${JSON.stringify(stdout)}`);
-      assert.match(stdout, /\\u001b\[2J\\u009b2J\\u202e/, args[0]);
+      assert.match(stdout, /\\u001b\[2J\\u009b2J\\u202e\\udb40\\udc41\\ufeff\\u2060/, args[0]);
     }
     assert.equal(
       (await json(...check)).condition_delta.after[hostile],

@@ -136,6 +136,22 @@ test("packet", async (t) => {
     }
   });
 
+  await t.test("reads its clock as the core reads a case's", async () => {
+    const clock = async (file) => JSON.parse((await packet(file, "--json")).stdout).clock.split(" ")[0];
+    for (const time of ["2021-03-10T09:00:00.1234567891Z", "2021-069T09:00:00Z", "2016-12-31T23:59:60Z"]) {
+      const scenarios = [aCase({ now: undefined }, { issued_at: time })];
+      const wanted = JSON.parse((await evaluate(aCase({ now: time }))).stdout).decision_timestamp;
+      assert.deepEqual(
+        [await clock(scenarios), await clock({ scenarios, operation_time: time })],
+        [wanted, wanted],
+      );
+    }
+    for (const operation_time of ["2021-03-10T09Z", "2021-03-10T09:00:00+01:00[Europe/Paris]"]) {
+      expectFailure(await packet({ scenarios: [aCase()], operation_time }), 2, /operation_time: expected/);
+    }
+    assert.doesNotMatch((await packet([aCase({ now: null })])).stdout, /their own now/);
+  });
+
   await t.test("names the row, the field and the file's line of a fault", async () => {
     for (const [file, field, text] of [
       [
@@ -151,6 +167,12 @@ test("packet", async (t) => {
     }
     expectFailure(await regrant(["packet", "--at", "noon"]), 2, /--at/);
   });
+});
+
+test("audit verify tells a mistyped file of a key from a mistyped key", async (t) => {
+  const verify = (key) => regrant(["audit", "verify", "-", "--key", key], { cwd: tempDir(t) });
+  expectFailure(await verify("lost.pub"), 2, /--key: .*lost\.pub.*No such file/);
+  expectFailure(await verify("abc123"), 2, /--key: .*64 hex digits/);
 });
 
 test("every command has help with an example, and bad usage exits 2", async () => {

@@ -83,6 +83,7 @@ const FAULTS = [
   ['["/role"]', "[]", /sources\.roles\.watch: is empty/],
   ['watch = ["/role"]', 'ignore = ["/scopes"]', /sources\.roles\.ignore: .*require or ceiling/],
   ['"2s"', '"2"', /sources\.directory\.timeout: expected a duration/],
+  ['"2s"', "5", /sources\.directory\.timeout: expected a duration.*such as "2s"/],
   ['"2s"', '"5m"', /sources\.directory\.timeout: .*60s/],
   ["https://127", "https://me:HIDDEN@127", /sources\.directory\.url: must not hold a user or a password/],
   ["https://127.0.0.1/", "https://127.0.0.1:HIDDEN/", /sources\.directory\.url: is not a URL/],
@@ -153,6 +154,6 @@ test("an address that is taken is a failure of the gate", async (t) => {
   expectFailure(
     await refusal(t, GOOD.replace("127.0.0.1:0", host)),
     1,
-    new RegExp(`cannot listen on ${host}`),
+    new RegExp(`cannot listen on ${host}.*stop the other host.*listen`),
   );
 });

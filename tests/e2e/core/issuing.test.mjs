@@ -90,7 +90,10 @@ test("issuing", async (t) => {
       set(entry);
       await refused({ source }, "source", /snapshot would be empty/);
     }
-    await refused({ source: "registry", subject: "nobody" }, "subject", /no such subject/);
+    for (const fields of [{ subject: "nobody" }, { recipient: "nobody" }]) {
+      const named = /no such subject \(registry was asked for "?nobody"?\)/;
+      await refused({ source: "registry", ...fields }, "subject", named);
+    }
   });
 
   await t.test("the grant carries the source's rules, and is judged by them", async () => {

@@ -81,9 +81,9 @@ test("TLS, to a host and from it to PostgreSQL", async (t) => {
   await t.test("a client with another authority, or with no TLS, gets no answer", async () => {
     const untrusting = await host.cli(["grants"], { env: trusting("other.pem") });
     assert.equal(untrusting.code, 1);
-    assert.match(untrusting.stderr, /certificate/);
+    assert.match(untrusting.stderr, /invalid peer certificate.*certificate is trusted/);
     const env = { REGRANT_URL: host.url.replace("https", "http"), REGRANT_KEY: ISSUER };
-    assert.match((await regrant(["grants"], { cwd: dir, env })).stderr, /no answer from the host/);
+    assert.match((await regrant(["grants"], { cwd: dir, env })).stderr, /no answer.*check the URL's scheme/);
   });
 
   await t.test("a host does not start on a database that another authority vouches for", async () => {

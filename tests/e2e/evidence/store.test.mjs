@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { existsSync, rmSync, statSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { configuration, startHost, verdict } from "../support/host.mjs";
+import { configuration, onLoopback, startHost, verdict } from "../support/host.mjs";
 import { checkOn } from "../support/load.mjs";
 import { startRegistry } from "../support/registry.mjs";
-import { assertNoStart, eachStore } from "../support/stores.mjs";
+import { tables } from "../support/settings.mjs";
+import { assertNoStart, eachStore, SEED } from "../support/stores.mjs";
 import { assertVerifies, exportLog, publicKey, seal } from "./logs.mjs";
 
 const OTHER_SEED = "07".repeat(32);
@@ -79,4 +81,25 @@ test("a host on SQLite makes its own key, keeps it, and never replaces it", asyn
   rmSync(join(dir, "state/signing.key"));
   await assertNoStart(startHost(t, toml, { dir }), 2, /signing\.key/);
   assert.equal(existsSync(join(dir, "state/signing.key")), false);
+});
+
+test("a PostgreSQL password with a bare @ is refused before any connection", async (t) => {
+  let connections = 0;
+  const server = createServer().on("connection", (socket) => ++connections && socket.destroy());
+  const address = await onLoopback(t, server);
+  const url = (password) => `postgres://regrant:${password}@${address}/regrant`;
+  const asStore = (url) => configuration("", { top: `store = "${url}"\nsigning_key = "${SEED}"` });
+  const asSource = (url) =>
+    configuration(tables({ roles: { kind: "postgres", url, query: "SELECT 1 WHERE {subject} = 'a'" } }));
+
+  // Were the URL split at its first @, the rest of this password would lead to the test's own server.
+  for (const toml of [asStore, asSource].map((place) => place(url(`HIDDEN@${address}/HIDDEN`)))) {
+    const stderr = await assertNoStart(startHost(t, toml), 2, /(store|url): .*write it as %40/);
+    assert.doesNotMatch(stderr, /HIDDEN/);
+  }
+  assert.equal(connections, 0);
+
+  const named = new RegExp(`the store failed: postgres://${address}/regrant: `);
+  assert.doesNotMatch(await assertNoStart(startHost(t, asStore(url("HIDDEN%40"))), 1, named), /HIDDEN/);
+  assert.ok(connections > 0);
 });

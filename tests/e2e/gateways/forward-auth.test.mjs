@@ -1,13 +1,15 @@
 // nginx and Traefik, running the configurations in docs/gateways.md.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { accessSync, chmodSync, constants, writeFileSync } from "node:fs";
+import { accessSync, appendFileSync, chmodSync, constants, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { defer, freePort, start, tempDir } from "../support/host.mjs";
+import { binary, defer, freePort, ISSUER, start, succeed, tempDir } from "../support/host.mjs";
 import { exampleUnder } from "../support/manual.mjs";
 import { listen, send, startGate, substitute, until } from "./support/setup.mjs";
+
+const [ADD_USER, ...TRY_IT] = exampleUnder("gateways.md", "Forward auth", "sh").split("\n");
 
 function find(name) {
   for (const dir of [...process.env.PATH.split(delimiter), "/usr/sbin"]) {
@@ -53,7 +55,8 @@ async function startGateway(t, name, host, api) {
   const users = ["ada", "bob"].map(
     (user) => `${user}:{SHA}${createHash("sha1").update(`${user}'s`).digest("base64")}\n`,
   );
-  writeFileSync(join(dir, "agents.htpasswd"), users.join(""));
+  await succeed("sh", ["-ec", substitute(ADD_USER, { "/etc/regrant": dir })]);
+  appendFileSync(join(dir, "agents.htpasswd"), users.join(""));
   chmodSync(join(dir, "agents.htpasswd"), 0o644);
   const addresses = { "http://127.0.0.1:7468": host.url, "127.0.0.1:3000": api, "/etc/regrant": dir };
   const { child, output, done } = start(find(name), GATEWAYS[name](dir, addresses, address), { cwd: dir });
@@ -122,6 +125,17 @@ for (const name of Object.keys(GATEWAYS)) {
       },
     );
 
+    await t.test("the manual's commands reach the API", async () => {
+      host.registry.entries.bot = { scope_ceiling: "orders:*" };
+      const script = substitute(TRY_IT.join("\n"), {
+        "(regrant ": '("$0" ',
+        "http://127.0.0.1:8080": gateway,
+      });
+      const env = { REGRANT_URL: host.url, REGRANT_KEY: ISSUER, no_proxy: "*" };
+      assert.match(await succeed("sh", ["-ec", script, binary], { env }), /^HTTP\S+ 200 .*from the API$/s);
+      assert.equal(received[0].headers["x-agent"], "bot");
+    });
+
     await t.test("a bound single-use grant allows one request, with its body", async () => {
       const { ask } = await open({ scope: "orders:refund", bind: { "/params/id": "42" }, uses: 1 });
       assert.equal(await ask("POST /orders/43/refund"), "403 BLOCK wrong_arguments");
@@ -161,6 +175,7 @@ for (const name of Object.keys(GATEWAYS)) {
       for (const headers of [{ "x-http-method-override": "DELETE" }, { "x-original-url": "/admin" }]) {
         assert.equal(await ask("GET /files/a", { headers }), "403 BLOCK ambiguous_request");
       }
+      assert.equal(await ask("POST /files/a?_method=DELETE"), "403 BLOCK ambiguous_request");
       assert.deepEqual(received, []);
       assert.equal(await ask("GET /files/a", { headers: forged }), "200");
     });

@@ -92,6 +92,6 @@ test("regrant mcp", async (t) => {
     const options = { env: { ...env, REGRANT_KEY: "not-a-key-of-this-host" }, input: `${call}\n` };
     const { stdout, stderr } = await regrant(node("process.stdin.pipe(process.stdout)"), options);
     assert.equal(fate(JSON.parse(stdout)), "unchecked");
-    assert.match(stderr, /key of this host/);
+    assert.match(stderr, /does not know that key/);
   });
 });

@@ -78,6 +78,14 @@ test("forward auth", async (t) => {
       assert.equal(await ask(grant, "POST /a", { [name]: "x" }), "403 BLOCK ambiguous_request");
   });
 
+  await t.test("a _method parameter is refused, however it is spelt", async () => {
+    const grant = await host.grant({ scope: "public" });
+    for (const name of ["_method", "%5Fmethod", ".method", "+_method", "a=1&_method"])
+      assert.equal(await ask(grant, `POST /a?${name}=DELETE`), "403 BLOCK ambiguous_request", name);
+    for (const query of ["x_method=DELETE", "method=DELETE", "a=_method"])
+      assert.equal(await ask(grant, `POST /a?${query}`), ALLOWED, query);
+  });
+
   await t.test("only the configured family's headers count, once each", async () => {
     const grant = await host.grant({ scope: "public" });
     const own = {

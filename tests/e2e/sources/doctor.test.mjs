@@ -83,6 +83,14 @@ test("doctor reports on each source, and creates nothing", async (t) => {
   assert.equal(existsSync(join(dir, "state")), false);
 });
 
+test("doctor finds a ceiling that the source does not have", async (t) => {
+  const { url } = await startService(t, () => ({ body: { scopes: "*" } }));
+  const examine = (ceiling) => doctor(t, tables({ roles: { kind: "http", url, ceiling } }));
+  const { code, stdout } = await examine("/scpoes");
+  assert.match(stdout, /ceiling: "\/scpoes" is not in the source/);
+  assert.deepEqual([code, (await examine("/scopes")).code], [1, 0]);
+});
+
 rootTest("doctor names a way in, and the command that closes it", async (t) => {
   const dir = publicDir(t);
   await shell(dir, `echo '{"role":"admin"}' > roles.json; chmod o+w roles.json`);
