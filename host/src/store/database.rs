@@ -9,6 +9,8 @@ pub enum Value {
     Null,
     Integer(i64),
     Text(String),
+    /// Text that no SQL looks into, so it may be stored compressed. It is read back as `Text`.
+    Opaque(String),
 }
 
 impl From<&str> for Value {

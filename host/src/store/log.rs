@@ -90,13 +90,8 @@ impl Store {
     /// it. `record` is the evidence of doing so. Pruning again finishes what a crash left.
     pub(crate) async fn prune(&self, through: &Seal, record: String) -> Result<(), Error> {
         let start = self.anchor().await?.map_or(0, |anchor| anchor.seq);
-        let is_there = sql!(
-            "SELECT seq FROM evidence WHERE seq = $1 AND substr(line, 10, 64) = $2",
-            through.seq,
-            &through.head
-        );
         let is_signed = through.kind == SealKind::Checkpoint && self.public_key().signed(through);
-        if !is_signed || (through.seq > start && self.database.query(is_there).await?.is_empty()) {
+        if !is_signed || (through.seq > start && !self.has_head(through).await?) {
             return Err(Error::invalid("", "this is not a checkpoint of this host's log"));
         }
         if through.seq > start {
@@ -112,6 +107,13 @@ impl Store {
         }
         let sealed_at: Timestamp = through.at.parse().map_err(Error::internal)?;
         self.delete_grants(sealed_at.as_second().unsigned_abs().saturating_sub(KEEP_EXPIRED_SECONDS)).await
+    }
+
+    async fn has_head(&self, seal: &Seal) -> Result<bool, Error> {
+        let row =
+            self.database.query(sql!("SELECT line FROM evidence WHERE seq = $1", seal.seq)).await?.pop();
+        let line = row.map(|mut row| row.text()).transpose()?;
+        Ok(line.is_some_and(|line| line.starts_with(&format!(r#"{{"hash":"{}","#, seal.head))))
     }
 
     async fn delete_grants(&self, expired_before: u64) -> Result<(), Error> {

@@ -173,7 +173,8 @@ impl ToSql for Value {
         match self {
             Self::Null => Ok(IsNull::Yes),
             Self::Integer(number) => number.to_sql_checked(kind, out),
-            Self::Text(text) => text.to_sql_checked(kind, out),
+            // PostgreSQL compresses long text by itself.
+            Self::Text(text) | Self::Opaque(text) => text.to_sql_checked(kind, out),
         }
     }
 

@@ -11,6 +11,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use lz4_flex::block;
 use rusqlite::{
     Connection, OpenFlags, ToSql,
     types::{Assign, Null, ValueRef},
@@ -21,6 +22,10 @@ use super::{
     schema,
 };
 use crate::{Error, boundary::Boundary, source::Unreachable, text};
+
+/// Opaque text longer than this is stored as a BLOB: its length in four bytes, little-endian, and an
+/// LZ4 block. Writing it would cost more than compressing it does.
+const COMPRESS_ABOVE: usize = 8 << 10;
 
 #[derive(Clone, Default)]
 struct Idle(Arc<Mutex<Vec<Connection>>>);
@@ -157,6 +162,7 @@ fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<R
         let values = (0..columns).map(|column| match row.get_ref(column)? {
             ValueRef::Integer(number) => Ok(Value::Integer(number)),
             ValueRef::Text(_) => row.get(column).map(Value::Text),
+            ValueRef::Blob(bytes) => Ok(expand(bytes).into()),
             _ => Ok(Value::Null),
         });
         Ok(Row(values.collect::<rusqlite::Result<Vec<_>>>()?.into_iter()))
@@ -164,12 +170,19 @@ fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<R
     prepared.query_map(rusqlite::params_from_iter(&statement.parameters), row)?.collect()
 }
 
+fn expand(bytes: &[u8]) -> Option<String> {
+    String::from_utf8(block::decompress_size_prepended(bytes).ok()?).ok()
+}
+
 impl ToSql for Value {
     fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
         match self {
             Self::Null => Null.to_sql(to),
             Self::Integer(number) => number.to_sql(to),
-            Self::Text(text) => text.to_sql(to),
+            Self::Opaque(text) if text.len() > COMPRESS_ABOVE => {
+                block::compress_prepend_size(text.as_bytes()).to_sql(to)
+            }
+            Self::Text(text) | Self::Opaque(text) => text.to_sql(to),
         }
     }
 }

@@ -17,7 +17,7 @@ use tokio::{
 
 use super::{
     Entry,
-    database::{Database, Row, damaged, sql},
+    database::{Database, Row, Value, damaged, sql},
 };
 use crate::{
     Error,
@@ -143,7 +143,7 @@ impl Log {
                     head.seq,
                     line.len() as u64,
                     open_call,
-                    line
+                    Value::Opaque(line)
                 ));
             }
             numbers.push(Some(head.seq));

@@ -58,11 +58,14 @@ async function throughput() {
       );
       for (const checks of [host.checks, host.checks.slice(0, 10)]) {
         const paths = checks.map((_, subject) => `/agents/${subject}`);
-        const [ours, peer, bare] = await interleaved([
-          () => rate(host.check({}, checks)),
-          () => rate(load(t, node, checks)),
-          () => rate(load(t, proxy, paths)),
-        ]);
+        const [ours, peer, bare] = await interleaved(
+          [
+            () => rate(host.check({}, checks)),
+            () => rate(load(t, node, checks)),
+            () => rate(load(t, proxy, paths)),
+          ],
+          7,
+        );
         row(size, checks.length, ours, peer, bare, ours / peer, ours / bare);
       }
     });
@@ -92,10 +95,10 @@ async function single() {
     "commit",
     "more than both",
   );
-  for (const [size, bytes] of Object.entries(SIZES))
+  for (const [size, bytes] of Object.entries({ ...SIZES, "640 KB": 655_360 }))
     await scoped(async (t) => {
       const { url, table, issuing } = await source(t, bytes);
-      const host = await issuing(() => gate(t, table, 1000));
+      const host = await issuing(() => gate(t, table, bytes > 100_000 ? 100 : 1000));
       const [check, read, commit] = await interleaved([
         () => latency(host.check(ONE)),
         () => latency(load(t, url, ["/agents/0"], ONE)),
