@@ -221,6 +221,18 @@ fn a_record_is_written_whole() {
 }
 
 #[test]
+fn hours_are_written_with_no_leading_zero() {
+    for hours in ["0.5", "9", "9.25", "10", "90", "87600"] {
+        let case = format!(
+            r#"{{"grant":{{"grant_id":"g","recipient":"r","scope":"s","issued_at":"{}","ttl_hours":{hours},"source_snapshot":1}},"source_current":1}}"#,
+            now()
+        );
+        let record = evaluate(&case, now()).unwrap().to_json();
+        assert!(record.contains(&format!(r#""ttl_remaining_hours":{hours},"#)), "{record}");
+    }
+}
+
+#[test]
 fn limits_are_refused_by_name_and_errors_give_the_line() {
     let error = |case: &str| evaluate(case, now()).unwrap_err().to_string();
     let with = |key: &str, value: Value| {

@@ -1,7 +1,7 @@
 //! Where the parser stops, and what it says there.
 #![cfg(test)]
 
-use regrant_json::{Document, Fault};
+use regrant_json::{Document, Fault, Pointer};
 
 #[test]
 fn every_prefix_of_a_document_is_cut_off() {
@@ -34,4 +34,10 @@ fn an_exponent_may_have_30_digits() {
     let number = |digits| format!("1e-{}", "9".repeat(digits));
     assert!(Document::parse(&number(30)).is_ok());
     assert_eq!(Document::parse(&number(31)).unwrap_err().fault, Fault::HugeExponent);
+}
+
+#[test]
+fn a_pointer_may_have_100_steps() {
+    assert!(Pointer::exact(&"/a".repeat(100)).is_ok());
+    assert!(Pointer::exact(&"/a".repeat(101)).unwrap_err().to_string().contains("100 levels"));
 }
