@@ -25,8 +25,8 @@ fn a_bare_control_character_is_refused_anywhere_in_a_string() {
 
 #[test]
 fn canonical_text_has_one_spelling_and_keys_in_order() {
-    let text = r#"{"ba": [ 1.50, -0, 1E2 ], "b": "\u00e9\/", "ac": null, "ab": true, "": {}}"#;
-    let canonical = r#"{"":{},"ab":true,"ac":null,"b":"é/","ba":[15e-1,0,1e2]}"#;
+    let text = r#"{"ba": [ 1.50, -0, 1E2 ], "b": "\u00e9\/", "az": null, "aaa": true, "": {}}"#;
+    let canonical = r#"{"":{},"aaa":true,"az":null,"b":"é/","ba":[15e-1,0,1e2]}"#;
     assert_eq!(written(text, |value| value.to_canonical()), canonical);
 }
 
