@@ -86,7 +86,10 @@ impl Route {
 pub fn check_scope(scope: &str) -> Result<(), Error> {
     let is_unfit = |c: char| c == '*' || c.is_whitespace() || c.is_control();
     match scope.split(':').any(|segment| segment.is_empty() || segment.contains(is_unfit)) {
-        true => Err(Error::invalid("", "expected one scope, with no space, no \"*\" and no empty segment")),
+        true => Err(Error::invalid(
+            "",
+            "expected one scope, with no space or control character, no \"*\" and no empty segment",
+        )),
         false => Ok(()),
     }
 }
@@ -190,5 +193,13 @@ mod tests {
             assert_eq!(scope("GET", path), Err(Unrouted::Ambiguous), "{path}");
         }
         assert_eq!(scope("HEAD", "/admin/users"), Err(Unrouted::Ambiguous));
+    }
+
+    #[test]
+    fn a_scope_that_no_call_can_have_is_refused() {
+        assert!(check_scope("read:logs").is_ok());
+        for scope in ["", "read:", "read:*", "read logs", "read\u{7}"] {
+            assert!(check_scope(scope).is_err(), "{scope:?}");
+        }
     }
 }
