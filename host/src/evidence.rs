@@ -11,8 +11,13 @@ use crate::{Error, record::coded, text};
 /// The `v` of every line.
 pub const FORMAT: u32 = 1;
 
-/// The length of `{"hash":"<64 hex digits>",`, after which a record's hashed bytes begin.
+/// The length of a [`hash_prefix`], after which a record's hashed bytes begin.
 pub(crate) const HASH_PREFIX: usize = 75;
+
+/// How the line of the record with this hash starts.
+pub(crate) fn hash_prefix(hash: &str) -> String {
+    [r#"{"hash":""#, hash, r#"","#].concat()
+}
 
 /// The last record of a chain.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +37,7 @@ impl Head {
         let link = format!(r#""v":{FORMAT},"seq":{},"prev":"{}","#, self.seq, self.hash);
         let members = object.strip_prefix('{').unwrap_or(object);
         self.hash = text::sha256([link.as_bytes(), members.as_bytes()]);
-        [r#"{"hash":""#, &self.hash, r#"","#, &link, members].concat()
+        [&hash_prefix(&self.hash), &link, members].concat()
     }
 }
 

@@ -1,15 +1,13 @@
 // Runs the examples, and the code in the docs. A line that ends in `// => VALUE` is an assertion.
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
+import { blocks, page } from "../../tests/e2e/support/manual.mjs";
 import { findBinary } from "./support/host.mjs";
 import { ROOT, run, tempFolder } from "./support/paths.mjs";
 
-const blocksOf = (page, language = "js") =>
-  [...readFileSync(join(ROOT, "docs", page), "utf8").matchAll(/^```(\w*)\n(.*?)^```/gms)]
-    .filter(([, tag]) => tag === language)
-    .map(([, , code]) => code);
+const blocksOf = (name, language = "js") => blocks(page(`docs/${name}`), language);
 
 /** The manual's commands that start a host, but on a free port, and waiting until it listens. */
 const START_HOST = Object.entries({
@@ -22,10 +20,10 @@ const START_HOST = Object.entries({
   return script.replace(from, () => to);
 }, blocksOf("javascript.md", "sh")[0]);
 
-async function runCode(t, blocks) {
+async function runCode(t, pieces) {
   const [bin, cwd] = [tempFolder(t), tempFolder(t)];
   symlinkSync(findBinary(), join(bin, "regrant"));
-  const code = blocks.join("\n").replace(/^(.*); \/\/ => (.*)$/gm, "assert.deepEqual($1, $2);");
+  const code = pieces.join("\n").replace(/^(.*); \/\/ => (.*)$/gm, "assert.deepEqual($1, $2);");
   assert.match(code, /assert\.deepEqual/);
   const node = [
     process.execPath,

@@ -7,7 +7,7 @@ use regrant_json::{Document, Value};
 
 use crate::{
     Engine, Error,
-    evidence::{FORMAT, HASH_PREFIX, Head, PublicKey, Seal, SealKind},
+    evidence::{FORMAT, HASH_PREFIX, Head, PublicKey, Seal, SealKind, hash_prefix},
     text,
 };
 
@@ -125,7 +125,7 @@ impl Chain<'_> {
         let previous = self.head.take().unwrap_or_else(Head::empty);
         let (prefix, hashed) = line.split_at_checked(HASH_PREFIX).unwrap_or_default();
         let hash = text::sha256([hashed.as_bytes()]);
-        if prefix != format!(r#"{{"hash":"{hash}","#) {
+        if prefix != hash_prefix(&hash) {
             return Err("the record does not match its hash: it was edited".into());
         }
         let (seq, expected) = (root.get("seq").and_then(Value::as_u64).unwrap_or(0), previous.seq + 1);

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error,
-    evidence::{Seal, SealKind},
+    evidence::{Seal, SealKind, hash_prefix},
 };
 
 /// An export holds about this much in memory at a time.
@@ -113,7 +113,7 @@ impl Store {
         let row =
             self.database.query(sql!("SELECT line FROM evidence WHERE seq = $1", seal.seq)).await?.pop();
         let line = row.map(|mut row| row.text()).transpose()?;
-        Ok(line.is_some_and(|line| line.starts_with(&format!(r#"{{"hash":"{}","#, seal.head))))
+        Ok(line.is_some_and(|line| line.starts_with(&hash_prefix(&seal.head))))
     }
 
     async fn delete_grants(&self, expired_before: u64) -> Result<(), Error> {
