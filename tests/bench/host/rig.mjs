@@ -7,13 +7,13 @@ import {
   CHECKER,
   configuration,
   defer,
-  freePort,
   ISSUER,
   run,
   start,
   startHost,
   tempDir,
 } from "../../e2e/support/host.mjs";
+import { reservePort } from "../../e2e/support/ports.mjs";
 import { directoryEntry, respell } from "../cases.mjs";
 
 export const SIZES = { "60 B": 60, "1 KB": 1024, "64 KB": 65_536 };
@@ -40,7 +40,7 @@ export async function scoped(work) {
 
 /** Starts a server on a free port, and returns its URL once it answers. */
 export async function listening(t, launch) {
-  const port = await freePort();
+  const port = await reservePort();
   const { child, done, output } = launch(port);
   defer(t, () => child.kill() && done);
   const url = `http://127.0.0.1:${port}`;

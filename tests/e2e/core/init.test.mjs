@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { binary, freePort, regrant, startHost, succeed, tempDir } from "../support/host.mjs";
+import { binary, regrant, startHost, succeed, tempDir } from "../support/host.mjs";
+import { reservePort } from "../support/ports.mjs";
 import { atTerminal, expectFailure } from "./support.mjs";
 
 const read = (...path) => readFileSync(join(...path), "utf8");
@@ -64,7 +65,7 @@ test("clients find the host through the configuration, and the environment goes 
     "--config",
     config,
     "--listen",
-    `127.0.0.1:${await freePort()}`,
+    `127.0.0.1:${await reservePort()}`,
   ]);
   await startHost(t, read(config), { dir });
   for (const [args, options] of [

@@ -8,7 +8,6 @@ import {
   binary,
   CHECKER,
   configuration,
-  freePort,
   ISSUER,
   regrant,
   run,
@@ -17,6 +16,7 @@ import {
   tempDir,
 } from "../support/host.mjs";
 import { blocks, example, page } from "../support/manual.mjs";
+import { reservePort } from "../support/ports.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { withConfiguration } from "../support/settings.mjs";
 import { aCase, commands, quoted } from "./support.mjs";
@@ -34,7 +34,7 @@ const steady = (text) =>
  * Every command must succeed, but for those whose comment ends in "exit N". Gives what it printed.
  */
 async function runExamples(t, script) {
-  const [bin, cwd, address] = [tempDir(t), tempDir(t), `127.0.0.1:${await freePort()}`];
+  const [bin, cwd, address] = [tempDir(t), tempDir(t), `127.0.0.1:${await reservePort()}`];
   copyFileSync(binary, join(bin, "real"));
   const shim = `[ "$1" = init ] && set -- "$@" --listen ${address}\nexec ${quoted(join(bin, "real"))} "$@"`;
   writeFileSync(join(bin, "regrant"), `#!/bin/sh\n${shim}\n`);

@@ -33,7 +33,7 @@ async function assertRecovered(host, { check, grant }, allowed) {
 /** Stops PostgreSQL, or takes SQLite's write lock. Resolves to a function that undoes it. */
 async function takeDown(t, { cluster, file }) {
   if (cluster) return cluster.stop().then(() => cluster.start);
-  const shell = spawn("sqlite3", ["-bail", file]);
+  const shell = spawn("sqlite3", ["-bail", "-cmd", ".timeout 5000", file]);
   defer(t, () => shell.kill());
   shell.stdin.write("BEGIN IMMEDIATE; SELECT 'locked';\n");
   await once(shell.stdout, "data");

@@ -5,8 +5,9 @@ import { accessSync, appendFileSync, chmodSync, constants, writeFileSync } from 
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { binary, defer, freePort, ISSUER, start, succeed, tempDir } from "../support/host.mjs";
+import { binary, defer, ISSUER, start, succeed, tempDir } from "../support/host.mjs";
 import { exampleUnder } from "../support/manual.mjs";
+import { reservePort } from "../support/ports.mjs";
 import { listen, send, startGate, substitute, until } from "./support/setup.mjs";
 
 const [ADD_USER, ...TRY_IT] = exampleUnder("gateways.md", "Forward auth", "sh").split("\n");
@@ -49,7 +50,7 @@ const GATEWAYS = {
 };
 
 async function startGateway(t, name, host, api) {
-  const [dir, address] = [tempDir(t), `127.0.0.1:${await freePort()}`];
+  const [dir, address] = [tempDir(t), `127.0.0.1:${await reservePort()}`];
   // nginx's workers run as another account when it is started by root.
   chmodSync(dir, 0o755);
   const users = ["ada", "bob"].map(

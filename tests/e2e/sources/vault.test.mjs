@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
-import { configuration, defer, freePort, start, startHost, tempDir } from "../support/host.mjs";
+import { configuration, defer, start, startHost, tempDir } from "../support/host.mjs";
 import { example } from "../support/manual.mjs";
+import { reservePort } from "../support/ports.mjs";
 import { tables, withConfiguration } from "../support/settings.mjs";
 import { expectSeven } from "./support.mjs";
 
 async function startVault(t) {
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await reservePort()}`;
   const unset = Object.keys(process.env).filter((name) => name.startsWith("VAULT_"));
   const env = {
     ...Object.fromEntries(unset.map((name) => [name, undefined])),

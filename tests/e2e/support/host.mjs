@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { reservePort } from "./ports.mjs";
 
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 export const binary = process.env.REGRANT_BIN ?? join(root, "target/release/regrant");
@@ -33,17 +33,9 @@ export function tempDir(t) {
   return dir;
 }
 
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
-
 /** Has an HTTP or HTTPS server listen on loopback until the test ends, and returns its `host:port`. */
 export async function onLoopback(t, server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(await reservePort(), "127.0.0.1"), "listening");
   defer(t, () => server.close().closeAllConnections());
   return `127.0.0.1:${server.address().port}`;
 }

@@ -2,7 +2,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { chownSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { defer, freePort, run, start, tempDir } from "./host.mjs";
+import { defer, run, start, tempDir } from "./host.mjs";
+import { reservePort } from "./ports.mjs";
 
 const DEBIAN = "/usr/lib/postgresql";
 const PROGRAMS = ["initdb", "postgres", "psql", "pg_basebackup"];
@@ -35,7 +36,7 @@ export async function startPostgres(t, { settings = {}, files = {}, standbyOf } 
   const programs = findPrograms();
   const account = unprivileged();
   const own = (path) => account && chownSync(path, account.uid, account.gid);
-  const [dir, port] = [tempDir(t), await freePort()];
+  const [dir, port] = [tempDir(t), await reservePort()];
   const unset = Object.keys(process.env).filter((name) => name.startsWith("PG"));
   const env = { ...Object.fromEntries(unset.map((name) => [name, undefined])), LC_ALL: "C", HOME: dir };
   const options = { ...account, cwd: dir, env };
