@@ -3,22 +3,19 @@ import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
-import { blocks, page } from "../../tests/e2e/support/manual.mjs";
+import { blocks, page, substitute } from "../../tests/e2e/support/manual.mjs";
 import { findBinary } from "./support/host.mjs";
 import { ROOT, run, tempFolder } from "./support/paths.mjs";
 
 const blocksOf = (name, language = "js") => blocks(page(`docs/${name}`), language);
 
 /** The manual's commands that start a host, but on a free port, and waiting until it listens. */
-const START_HOST = Object.entries({
+const START_HOST = substitute(blocksOf("javascript.md", "sh")[0], {
   "regrant init": "regrant init --listen 127.0.0.1:0",
   "regrant serve &":
     "mkfifo ready; regrant serve > ready & trap 'kill $!; wait' EXIT; read -r _ _ url < ready",
   "http://127.0.0.1:7468": "$url",
-}).reduce((script, [from, to]) => {
-  assert.ok(script.includes(from), `the example does not hold ${from}`);
-  return script.replace(from, () => to);
-}, blocksOf("javascript.md", "sh")[0]);
+});
 
 async function runCode(t, pieces) {
   const [bin, cwd] = [tempFolder(t), tempFolder(t)];

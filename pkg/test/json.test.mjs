@@ -2,15 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { ExactNumber, parse, stringify } from "regrant";
-
-/** A seeded generator of numbers from 0 to below `bound`. */
-function generator(seed) {
-  let state = seed;
-  return (bound) => {
-    state = (Math.imul(state, 1103515245) + 12345) >>> 0;
-    return (state >>> 8) % bound;
-  };
-}
+import { seeded } from "../../tests/e2e/support/load.mjs";
 
 function randomValue(next, depth = 0) {
   const text = () =>
@@ -27,7 +19,7 @@ function randomValue(next, depth = 0) {
 }
 
 test("on ordinary values, both agree with the built-in JSON", () => {
-  const next = generator(1);
+  const next = seeded(1).below;
   for (let round = 0; round < 3000; round++) {
     const [value, indent] = [randomValue(next), [0, 2, "\t"][next(3)]];
     const text = JSON.stringify(value, null, indent);
@@ -37,7 +29,7 @@ test("on ordinary values, both agree with the built-in JSON", () => {
 });
 
 test("parse accepts a damaged text only if JSON.parse does", () => {
-  const next = generator(2);
+  const next = seeded(2).below;
   const accepts = (read, text) => {
     try {
       read(text);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { before, test } from "node:test";
 import { gzipSync } from "node:zlib";
@@ -11,6 +11,7 @@ import { build as esbuild } from "esbuild";
 import { chromium } from "playwright-core";
 import { build as vite } from "vite";
 import workerd from "workerd";
+import { findChromium } from "./support/chromium.mjs";
 import { ROOT, run, tempFolder } from "./support/paths.mjs";
 import { VECTORS } from "./support/vectors.mjs";
 import { serve } from "./support/world.mjs";
@@ -100,9 +101,6 @@ test("a current Node", async () => {
 });
 
 test("Chromium, from a Vite build with no plug-in", async (t) => {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert.ok(executablePath, "chromium is missing: put it on PATH, or set CHROMIUM");
   const script = 'import { probe } from "./probe.mjs"; window.outcome = probe();';
   writeFileSync(join(app, "index.html"), `<meta charset="utf-8"><script type="module">${script}</script>`);
   await vite({ root: app, configFile: false, logLevel: "error" });
@@ -114,7 +112,7 @@ test("Chromium, from a Vite build with no plug-in", async (t) => {
     response.writeHead(200, { "content-type": `text/${type}` }).end(readFileSync(join(app, "dist", file)));
   });
   t.after(site.close);
-  const browser = await chromium.launch({ executablePath });
+  const browser = await chromium.launch({ executablePath: findChromium() });
   t.after(() => browser.close());
   const page = await browser.newPage();
   await page.goto(site.url);

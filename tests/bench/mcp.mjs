@@ -11,6 +11,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { binary, CHECKER, configuration, defer, startHost, tempDir } from "../e2e/support/host.mjs";
+import { median, scoped } from "./host/rig.mjs";
 
 const WARM_UP = 500;
 const SELF = fileURLToPath(import.meta.url);
@@ -113,7 +114,7 @@ async function measure(scope, rounds) {
       if (round >= 0) samples[name].push(elapsed);
     }
   }
-  const median = (name) => samples[name].sort((a, b) => a - b)[rounds >> 1];
+  const typical = (name) => median(samples[name]);
 
   console.log(
     `Medians of ${rounds} interleaved rounds, in ms, on ${cpus().length} cores of ${cpus()[0]?.model}.\n`,
@@ -123,8 +124,12 @@ async function measure(scope, rounds) {
   );
   console.log("|---|--:|--:|--:|--:|--:|");
   for (const name of ["stdio", "HTTP"]) {
-    const [proxied, direct, check] = [median(`${name} proxied`), median(`${name} direct`), median("check")];
-    const row = [proxied, direct, check, proxied - direct - check, median(`${name} unchecked`) - direct];
+    const [proxied, direct, check] = [
+      typical(`${name} proxied`),
+      typical(`${name} direct`),
+      typical("check"),
+    ];
+    const row = [proxied, direct, check, proxied - direct - check, typical(`${name} unchecked`) - direct];
     console.log(`| ${name} | ${row.map((ms) => ms.toFixed(3)).join(" | ")} |`);
   }
 }
@@ -134,9 +139,5 @@ if (["stdio", "http"].includes(argument)) {
   serve(argument);
 } else {
   assert.match(argument, /^[1-9]\d*$/, "ROUNDS must be a positive integer");
-  let cleanUp;
-  const after = (work) => {
-    cleanUp = work;
-  };
-  await measure({ after }, Number(argument)).finally(() => cleanUp?.());
+  await scoped((scope) => measure(scope, Number(argument)));
 }

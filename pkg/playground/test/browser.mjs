@@ -2,25 +2,16 @@
 // raised no error, broke no policy and made no request beyond its three files.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
 import { after, before } from "node:test";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
+import { findChromium } from "../../test/support/chromium.mjs";
 
 export const DIST = new URL("../dist/", import.meta.url);
 export const FILES = { "index.html": "text/html", "app.js": "text/javascript", "app.css": "text/css" };
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
-
-function findChromium() {
-  const found = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-    .find(existsSync);
-  assert.ok(found, "These tests need Chromium on PATH. On Debian: apt-get install chromium");
-  return found;
-}
 
 let browser;
 const server = createServer((request, response) => {

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { connect, createGate } from "regrant";
+import { toml } from "../../../tests/e2e/support/settings.mjs";
 import { ROOT } from "./paths.mjs";
 
 export const KEYS = { issuer: "issuer-key-for-tests", checker: "checker-key-for-tests" };
@@ -17,11 +18,6 @@ const SOURCES = {
   versioned: { watch: ["/role"], version: "/v" },
   hasty: { timeout: "1s" },
 };
-
-function toml(value) {
-  if (typeof value !== "object" || Array.isArray(value)) return JSON.stringify(value);
-  return `{ ${Object.entries(value).map(([key, member]) => `"${key}" = ${toml(member)}`)} }`;
-}
 
 function configuration(world) {
   const http = { kind: "http", url: `${world.url}/users/{subject}`, agent_writable: false, timeout: "20s" };

@@ -4,7 +4,8 @@ import { copyFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { binary, regrant, succeed, tempDir, verdict } from "../support/host.mjs";
-import { aCase, commands, expectFailure, lineOf, saved, savings } from "./support.mjs";
+import { savings } from "../support/saves.mjs";
+import { aCase, commands, expectFailure, lineOf, saved } from "./support.mjs";
 
 const SEVEN = [
   [1, "ALLOW", "ALLOW source_unchanged"],
@@ -66,7 +67,7 @@ test("eval", async (t) => {
 
   await t.test("reads a file however it was saved, and rounds no number", async (t) => {
     const text = pretty(aCase({ source_current: { role: "@" } })).replace('"@"', "81234567890123457");
-    for (const contents of Object.values(savings(text))) {
+    for (const contents of savings(text)) {
       const { stdout } = await regrant(["eval", saved(t, "case.json", contents)]);
       assert.ok(stdout.includes('{"before":{"role":"admin"},"after":{"role":81234567890123457}}'), stdout);
     }

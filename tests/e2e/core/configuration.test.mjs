@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ALLOW, expect } from "../support/expect.mjs";
 import { ISSUER, regrant, startHost, tempDir } from "../support/host.mjs";
-import { expectFailure, lineOf, savings } from "./support.mjs";
+import { savings } from "../support/saves.mjs";
+import { expectFailure, lineOf } from "./support.mjs";
 
 const GOOD = `listen = "127.0.0.1:0"
 state_dir = "state"
@@ -116,7 +117,7 @@ test("a fault in the configuration", async (t) => {
   }
 
   await t.test("has the same line however the file was saved", async (t) => {
-    for (const text of Object.values(savings(GOOD.replace("watch", "wacth")))) {
+    for (const text of savings(GOOD.replace("watch", "wacth"))) {
       expectFailure(await refusal(t, text), 2, new RegExp(`line ${lineOf(GOOD, "watch")}\\)`));
     }
   });
@@ -140,7 +141,7 @@ test("paths start at the configuration, and secrets come from files and the envi
   const text = GOOD.replace(`"${ISSUER}"`, () => variable("OPS_KEY"))
     .replace('secret = "HIDDEN-checker-secret"', 'secret_file = "keys/app.key"')
     .replace('watch = ["/role"]', () => `require = { "/role" = "$$\{LITERAL}" }`);
-  for (const contents of Object.values(savings(text))) {
+  for (const contents of savings(text)) {
     const host = await startHost(t, contents, { dir, cwd: tempDir(t), env: { OPS_KEY: ISSUER } });
     const grant = await host.issue({ source: "roles" });
     await expect(grant, ALLOW);

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ALLOW, CHANGED, expect, GONE, unreachable } from "../support/expect.mjs";
 import { defer, start, succeed, verdict } from "../support/host.mjs";
+import { savings } from "../support/saves.mjs";
 import { hostWith } from "../support/settings.mjs";
-import { savings } from "./support.mjs";
 
 /** For each format, a file in which agent:a has this `id`, which is given as text. */
 const FORMATS = {
@@ -51,7 +51,7 @@ test("a file source", async (t) => {
 
     await t.test(`${format}: another spelling or another editor changes nothing`, async () => {
       const grant = await issueOn(format, file("70"));
-      for (const contents of [file("70.0"), file("7e1"), ...Object.values(savings(file("70")))]) {
+      for (const contents of [file("70.0"), file("7e1"), ...savings(file("70"))]) {
         write(format, contents);
         await expect(grant, ALLOW);
       }

@@ -44,13 +44,6 @@ export const aCase = (fields, grant) => ({
 
 export const nested = (levels) => `${"[".repeat(levels)}1${"]".repeat(levels)}`;
 
-/** The ways in which editors save a text, each of which must read as the text does. */
-export const savings = (text) => ({
-  "a byte order mark": `\ufeff${text}`,
-  CRLF: text.replaceAll("\n", "\r\n"),
-  "UTF-16": Buffer.from(`\ufeff${text}`, "utf16le"),
-});
-
 /** Writes a file in a folder of its own, and gives its path. */
 export function saved(t, name, contents) {
   const path = join(tempDir(t), name);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
+import { createAuthority } from "../support/certificates.mjs";
 import { binary, configuration, ISSUER, regrant, run, startHost, tempDir } from "../support/host.mjs";
 import { blocks, page } from "../support/manual.mjs";
 import { startPostgres } from "../support/postgres.mjs";
@@ -50,15 +51,21 @@ test("the systemd unit", async (t) => {
 
 test("TLS, to a host and from it to PostgreSQL", async (t) => {
   const { dir, shell } = workplace(t);
-  const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
-  await shell(`mkdir keys tls; ${examples("deployment", "sh")[0]} cd tls
-    for name in ca other; do ${request} -subj /CN=$name -keyout $name.key -out $name.pem; done
-    ${request} -subj /CN=gate -keyout gate.key -out gate.pem -CA ca.pem -CAkey ca.key \\
-      -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1`);
-  const read = (name) => readFileSync(join(dir, "tls", name));
+  await shell(`mkdir keys tls; ${examples("deployment", "sh")[0]}`);
+  const [authority, other] = [await createAuthority(t), await createAuthority(t)];
+  const { key, cert } = await authority.sign();
+  const files = {
+    "gate.key": key,
+    "gate.pem": cert,
+    "ca.pem": readFileSync(authority.caFile),
+    "other.key": (await other.sign()).key,
+    "other.pem": readFileSync(other.caFile),
+  };
+  for (const [name, bytes] of Object.entries(files))
+    writeFileSync(join(dir, "tls", name), bytes, { mode: 0o600 });
   const cluster = await startPostgres(t, {
     settings: { ssl: "on" },
-    files: { "server.crt": read("gate.pem"), "server.key": read("gate.key") },
+    files: { "server.crt": cert, "server.key": key },
   });
   await cluster.sql(`${examples("deployment", "sql")[0]} CREATE ROLE agent LOGIN;`);
 

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CHECKER, ISSUER, verdict } from "../support/host.mjs";
-import { exampleUnder } from "../support/manual.mjs";
-import { send, startGate, substitute } from "./support/setup.mjs";
+import { exampleUnder, substitute } from "../support/manual.mjs";
+import { send, startGate } from "./support/setup.mjs";
 
 const [ONE, MANY, METADATA] = [
   "/access/v1/evaluation",

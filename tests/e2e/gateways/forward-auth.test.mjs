@@ -6,9 +6,9 @@ import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { binary, defer, ISSUER, start, succeed, tempDir } from "../support/host.mjs";
-import { exampleUnder } from "../support/manual.mjs";
+import { exampleUnder, substitute } from "../support/manual.mjs";
 import { reservePort } from "../support/ports.mjs";
-import { listen, send, startGate, substitute, until } from "./support/setup.mjs";
+import { listen, send, startGate, until } from "./support/setup.mjs";
 
 const [ADD_USER, ...TRY_IT] = exampleUnder("gateways.md", "Forward auth", "sh").split("\n");
 

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import test from "node:test";
+import { createAuthority } from "../support/certificates.mjs";
 import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
 import { verdict } from "../support/host.mjs";
 import { startPostgres } from "../support/postgres.mjs";
 import { hostWith } from "../support/settings.mjs";
-import { createAuthority } from "./certificates.mjs";
 
 const SCHEMA = `CREATE ROLE gate LOGIN; CREATE ROLE agent; GRANT pg_read_all_data TO gate;
   REVOKE CREATE ON SCHEMA public FROM PUBLIC;
@@ -143,7 +143,8 @@ test("a standby that is cut off still shows a revoked role, and is refused", asy
 test("TLS checks the certificate and the name, and does not fall back", async (t) => {
   const [authority, stranger] = [await createAuthority(t), await createAuthority(t)];
   const rules = "host all postgres all trust\nhostssl all gate all scram-sha-256\n";
-  const files = { "server.key": authority.key, "server.crt": authority.cert, "pg_hba.conf": rules };
+  const { key, cert } = await authority.sign();
+  const files = { "server.key": key, "server.crt": cert, "pg_hba.conf": rules };
   const [postgres, plain] = [
     await startPostgres(t, { files, settings: { ssl: "on" } }),
     await startPostgres(t),

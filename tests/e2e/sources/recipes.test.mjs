@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { createAuthority } from "../support/certificates.mjs";
 import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { configuration, startHost, tempDir } from "../support/host.mjs";
 import { example } from "../support/manual.mjs";
-import { createAuthority } from "./certificates.mjs";
 import { startService } from "./support.mjs";
 
 const TOKEN = "the-token";

@@ -4,18 +4,8 @@ import { join } from "node:path";
 import test from "node:test";
 import { ALLOW, CHANGED, expect } from "../support/expect.mjs";
 import { regrant, root, startHost, tempDir } from "../support/host.mjs";
+import { SAVES } from "../support/saves.mjs";
 import { hostWith } from "../support/settings.mjs";
-
-const crlf = (text) => text.replaceAll("\n", "\r\n");
-const utf16 = (text) => Buffer.from(`\ufeff${crlf(text)}`, "utf16le");
-const SAVES = {
-  "a byte order mark": (text) => `\ufeff${text}`,
-  CRLF: crlf,
-  "a byte order mark and CRLF": (text) => `\ufeff${crlf(text)}`,
-  "UTF-16 LE": utf16,
-  "UTF-16 BE": (text) => utf16(text).swap16(),
-  "no last line end": (text) => text.trimEnd(),
-};
 
 const SAMPLES = {
   json: `{"agents": {

@@ -27,3 +27,11 @@ export function exampleUnder(name, heading, language) {
   assert.ok(found, `docs/${name} has no ${language} block under "${heading}"`);
   return found;
 }
+
+/** Replaces each key of `values`, all of which must occur. */
+export function substitute(original, values) {
+  return Object.entries(values).reduce((result, [from, to]) => {
+    assert.ok(result.includes(from), `the example does not hold ${from}`);
+    return result.replaceAll(from, () => to);
+  }, original);
+}

@@ -7,7 +7,7 @@ import { reservePort } from "./ports.mjs";
 
 const DEBIAN = "/usr/lib/postgresql";
 const PROGRAMS = ["initdb", "postgres", "psql", "pg_basebackup"];
-const SIGNALS = { smart: "SIGTERM", fast: "SIGINT", immediate: "SIGQUIT" };
+const SIGNALS = { fast: "SIGINT", immediate: "SIGQUIT" };
 
 function findPrograms() {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => b - a) : [];
@@ -78,7 +78,7 @@ export async function startPostgres(t, { settings = {}, files = {}, standbyOf } 
         done.then((exit) => reject(new Error(`PostgreSQL exited: ${exit.stderr}`)), reject);
       });
     },
-    /** `mode` is one of pg_ctl's: smart, fast or immediate. */
+    /** `mode` is one of pg_ctl's: fast or immediate. */
     async stop(mode = "fast") {
       server.child.kill(SIGNALS[mode]);
       await server.done;

@@ -26,7 +26,7 @@ export function sqliteStore(t, folder = tempDir(t)) {
     assert.equal(code, 0, stderr);
     return stdout.trim();
   }
-  return store(`state_dir = ${JSON.stringify(folder)}`, { file, sql, another: sqliteStore });
+  return store(`state_dir = ${JSON.stringify(folder)}`, { file, sql });
 }
 
 let databases = 0;
@@ -37,13 +37,11 @@ export async function postgresStore(cluster, clauses = "") {
   await cluster.sql(`CREATE DATABASE ${database} ${clauses}`);
   return store(`store = "${cluster.url("postgres", database)}"`, {
     cluster,
-    database,
     sql: (text) => cluster.sql(`SET search_path = regrant;\n${text}`, { database }),
-    another: () => postgresStore(cluster),
   });
 }
 
-/** Runs `body(t, store)` on an empty store of each kind. `store.another(t)` gives a further one. */
+/** Runs `body(t, store)` on an empty store of each kind. */
 export function eachStore(title, body) {
   describe(title, { concurrency: true }, () => {
     test("on SQLite", { concurrency: false }, (t) => body(t, sqliteStore(t)));

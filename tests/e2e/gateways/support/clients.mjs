@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { binary, CHECKER, defer, tempDir, verdict } from "../../support/host.mjs";
-import { exampleUnder } from "../../support/manual.mjs";
+import { exampleUnder, substitute } from "../../support/manual.mjs";
 import { httpHandler, program } from "./sdk-server.mjs";
-import { listen, startGate, substitute } from "./setup.mjs";
+import { listen, startGate } from "./setup.mjs";
 
 const clientSettings = (heading, values) =>
   JSON.parse(substitute(exampleUnder("mcp.md", heading, "json"), values)).mcpServers.files;

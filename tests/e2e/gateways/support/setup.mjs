@@ -7,14 +7,6 @@ import { setTimeout } from "node:timers/promises";
 import { configuration, onLoopback, startHost } from "../../support/host.mjs";
 import { startRegistry } from "../../support/registry.mjs";
 
-/** Replaces each key of `values`, all of which must occur. */
-export function substitute(original, values) {
-  return Object.entries(values).reduce((result, [from, to]) => {
-    assert.ok(result.includes(from), `the example does not hold ${from}`);
-    return result.replaceAll(from, () => to);
-  }, original);
-}
-
 /** Waits until `probe` gives something, and returns that. */
 export async function until(probe, what) {
   for (const deadline = Date.now() + 60_000; Date.now() < deadline; await setTimeout(20)) {
