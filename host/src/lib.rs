@@ -88,7 +88,10 @@ pub use source::Source;
 pub mod fuzzing {
     pub use crate::{
         route::{Route, find as find_route},
-        serve::mcp::{events::Events, message::Message},
+        serve::mcp::{
+            events::Events,
+            message::{Message, Unchecked},
+        },
         source::file::{toml::convert as toml_to_json, yaml::convert as yaml_to_json},
     };
 }

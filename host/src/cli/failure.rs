@@ -4,6 +4,8 @@ use std::{fmt::Display, io};
 
 use crate::Error;
 
+const USAGE: u8 = 2;
+
 pub struct Failure {
     pub code: u8,
     pub message: String,
@@ -12,12 +14,16 @@ pub struct Failure {
 impl Failure {
     /// Bad input or usage.
     pub fn usage(message: impl Display) -> Self {
-        Self { code: 2, message: message.to_string() }
+        Self { code: USAGE, message: message.to_string() }
     }
 
     /// A failure of the gate.
     pub fn gate(message: impl Display) -> Self {
         Self { code: 1, message: message.to_string() }
+    }
+
+    pub fn is_usage(&self) -> bool {
+        self.code == USAGE
     }
 
     pub fn about(self, what: impl Display) -> Self {

@@ -18,15 +18,18 @@ use super::{
 };
 use crate::{
     CheckRequest, Record,
-    serve::mcp::{self, Check, MAX_MESSAGE, Proxy, rejection},
+    serve::mcp::{self, Check, MAX_MESSAGE, Proxy, Unchecked, rejection},
 };
 
 /// How long the server gets to finish once its input has closed.
 const GRACE: Duration = Duration::from_secs(5);
 
 impl Check for Client {
-    async fn check(&self, request: &CheckRequest) -> Option<Record> {
-        Client::check(self, request).await.inspect_err(|failure| show::error(&failure.message)).ok()
+    async fn check(&self, request: &CheckRequest) -> Result<Record, Unchecked> {
+        Client::check(self, request).await.map_err(|failure| {
+            show::error(&failure.message);
+            if failure.is_usage() { Unchecked::ForGood } else { Unchecked::ForNow }
+        })
     }
 }
 

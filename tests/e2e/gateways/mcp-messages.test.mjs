@@ -135,6 +135,13 @@ test("messages from a client", (t) =>
       assert.deepEqual(server.received, [plain]);
     });
 
+    await t.test("a call that can never be checked is not to be retried", async (t) => {
+      const { ask, server } = await open(t, { scope: "tool:*" });
+      const answer = await ask(request("tools/call", { name: "t".repeat(8192) }));
+      assert.deepEqual([fate(answer), server.received], ["unchecked", []]);
+      assert.match(answer.result.content[0].text, /Do not retry/);
+    });
+
     await t.test("a call without an id is not forwarded", async (t) => {
       const { ask, tell, server } = await open(t, { scope: "tool:*" });
       await tell(message({ method: "tools/call", params: { name: "t" } }));

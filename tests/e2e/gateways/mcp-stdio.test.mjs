@@ -92,6 +92,7 @@ test("regrant mcp", async (t) => {
     const options = { env: { ...env, REGRANT_KEY: "not-a-key-of-this-host" }, input: `${call}\n` };
     const { stdout, stderr } = await regrant(node("process.stdin.pipe(process.stdout)"), options);
     assert.equal(fate(JSON.parse(stdout)), "unchecked");
+    assert.match(stdout, /Do not retry/);
     assert.match(stderr, /does not know that key/);
   });
 });

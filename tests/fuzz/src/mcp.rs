@@ -2,7 +2,7 @@
 //! how their stream is cut.
 #![no_main]
 
-use regrant::fuzzing::{Events, Message};
+use regrant::fuzzing::{Events, Message, Unchecked};
 use serde_json::Value;
 
 fn events(text: &str, size: usize) -> (Vec<u8>, Vec<String>) {
@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     match (Message::parse(text, &Default::default()), serde_json::from_str::<Value>(text)) {
         (Err(rejection), _) => assert!(is_json(&rejection.text)),
         (Ok(Message::Request(request)), Ok(theirs)) => {
-            assert!(is_json(&request.refusal(None)));
+            assert!(is_json(&request.refusal(&Err(Unchecked::ForNow))));
             assert_eq!(theirs["method"], request.method);
             if request.method == "tools/call" {
                 assert_eq!(theirs["params"]["name"].as_str(), request.name.as_deref());

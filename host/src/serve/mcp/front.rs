@@ -14,7 +14,7 @@ use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 
 use super::{
-    Check, Client, MAX_MESSAGE, Outcome, Proxy,
+    Check, Client, MAX_MESSAGE, Outcome, Proxy, Unchecked,
     events::Events,
     message::{self, INTERNAL_ERROR, INVALID_REQUEST, Id, METHOD_NOT_FOUND, Message, Rejection, rejection},
 };
@@ -55,12 +55,11 @@ impl Front {
 }
 
 impl Check for (&Host, &Front) {
-    async fn check(&self, request: &CheckRequest) -> Option<Record> {
-        self.0
-            .check(&self.1.key, request)
-            .await
-            .inspect_err(|error| tracing::error!(%error, "an MCP call could not be checked"))
-            .ok()
+    async fn check(&self, request: &CheckRequest) -> Result<Record, Unchecked> {
+        self.0.check(&self.1.key, request).await.map_err(|error| {
+            tracing::error!(%error, "an MCP call could not be checked");
+            if let Error::Invalid { .. } = error { Unchecked::ForGood } else { Unchecked::ForNow }
+        })
     }
 }
 

@@ -85,6 +85,14 @@ pub struct Rejection {
     pub is_for_notification: bool,
 }
 
+/// Why a request has no verdict.
+pub enum Unchecked {
+    /// The gate is down or busy.
+    ForNow,
+    /// The request or the proxy's own set-up is at fault.
+    ForGood,
+}
+
 pub fn rejection(id: Option<&Id>, code: i32, message: &str) -> Rejection {
     let id = id.map(|id| format!(r#""id":{},"#, id.raw)).unwrap_or_default();
     let error = json!({ "code": code, "message": format!("Regrant: {message}") });
@@ -212,17 +220,24 @@ impl Request {
     }
 
     /// The answer to a request that was not allowed: for a tool, a result that the model will read.
-    pub fn refusal(&self, outcome: Option<&Record>) -> String {
+    pub fn refusal(&self, outcome: &Result<Record, Unchecked>) -> String {
         let text = match outcome {
-            Some(record) => format!(
+            Ok(record) => format!(
                 "Regrant refused this call: {} ({}). {}",
                 record.decision,
                 record.reason,
                 record.advice()
             ),
-            None => "Regrant could not check this call, so it was not made. Retry later.".to_owned(),
+            Err(why) => format!(
+                "Regrant could not check this call, so it was not made. {}",
+                match why {
+                    Unchecked::ForNow => "Retry later.",
+                    Unchecked::ForGood => "Do not retry it; the proxy's log says what is wrong.",
+                }
+            ),
         };
-        let (id, record) = (&self.id.raw, outcome.map(|record| record.clone().without_values()));
+        let (id, record) =
+            (&self.id.raw, outcome.as_ref().ok().map(|record| record.clone().without_values()));
         if self.method != "tools/call" {
             let error = json!({ "code": if record.is_some() { REFUSED } else { INTERNAL_ERROR }, "message": text, "data": record });
             return format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#);

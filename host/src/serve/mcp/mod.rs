@@ -10,7 +10,7 @@ mod session;
 
 pub(super) use self::front::{Front, front};
 pub(crate) use self::{
-    message::rejection,
+    message::{Unchecked, rejection},
     proxy::{Check, Client, Outcome, Proxy},
 };
 

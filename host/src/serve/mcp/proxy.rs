@@ -8,14 +8,14 @@ use std::{
 use regrant_json::Document;
 
 use super::{
-    message::{INTERNAL_ERROR, INVALID_REQUEST, Id, Message, Rejection, Request, rejection},
+    message::{INTERNAL_ERROR, INVALID_REQUEST, Id, Message, Rejection, Request, Unchecked, rejection},
     session::{Call, Session, Table},
 };
 use crate::{CheckRequest, Decision, Record, text};
 
-/// The gate, wherever it is. None is a failure of the gate, which the implementation has logged.
+/// The gate, wherever it is. The implementation logs the cause of a failure.
 pub trait Check: Sync {
-    fn check(&self, request: &CheckRequest) -> impl Future<Output = Option<Record>> + Send;
+    fn check(&self, request: &CheckRequest) -> impl Future<Output = Result<Record, Unchecked>> + Send;
 }
 
 /// Whose message it is.
@@ -114,7 +114,7 @@ impl Proxy {
             .and_then(|state| self.paused(&check, &request.method, state, Vec::pop)?);
 
         match gate.check(&check).await {
-            Some(record) if record.allows() => {
+            Ok(record) if record.allows() => {
                 let call = Arc::new(Call {
                     request,
                     check,
@@ -124,14 +124,16 @@ impl Proxy {
                 forward(Some(call))
             }
             outcome => {
-                let may_retry =
-                    outcome.as_ref().is_none_or(|record| record.decision == Decision::RefusedUnreachable);
+                let may_retry = outcome
+                    .as_ref()
+                    .ok()
+                    .is_none_or(|record| record.decision == Decision::RefusedUnreachable);
                 if let (Some(record_id), Some(state), true) = (&check.continues, &request.resumes, may_retry)
                 {
                     self.paused(&check, &request.method, state, |paused| paused.push(record_id.clone()));
                 }
                 self.abandon(&client.session, &id);
-                Outcome::Reply(request.refusal(outcome.as_ref()))
+                Outcome::Reply(request.refusal(&outcome))
             }
         }
     }
@@ -148,8 +150,8 @@ impl Proxy {
         for call in waiting {
             let mut record_id = call.record_id.lock().await;
             match gate.check(&CheckRequest { continues: record_id.clone(), ..call.check.clone() }).await {
-                Some(record) if record.allows() => *record_id = record.record_id,
-                outcome => drop(call.refusal.set(call.request.refusal(outcome.as_ref()))),
+                Ok(record) if record.allows() => *record_id = record.record_id,
+                outcome => drop(call.refusal.set(call.request.refusal(&outcome))),
             }
             refused |= call.refusal.get().is_some();
         }
