@@ -73,8 +73,8 @@ export async function change(context, grantId, edit) {
 }
 /** Screens, reads the source, and decides on the grant as it is after the read. */
 async function settle({ ledger, readers, clock }, question) {
-    const gather = async () => {
-        const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId);
+    const gather = async (earlier) => {
+        const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
         const row = entry?.row;
         const continuation = row && (await question.continuation?.(row));
         const redefined = row !== undefined && readers.get(row.source)?.fingerprint !== row.policy;
@@ -92,7 +92,7 @@ async function settle({ ledger, readers, clock }, question) {
     const reading = await reader.read(before.row.subject);
     return ledger.inTurn(question.grantId, async () => {
         for (;;) {
-            const after = await gather();
+            const after = await gather(before.entry);
             const { record, counter } = decide({ ...after, versionFloor }, reading);
             if (counterKey && counter !== undefined)
                 await ledger.raiseCounter(counterKey, counter);

@@ -37,7 +37,8 @@ export declare class Ledger {
     private readonly clock;
     private readonly queues;
     constructor(store: GrantStore, clock: () => number);
-    grant(id: string): Promise<Entry | undefined>;
+    /** The store is always asked. `earlier` only saves parsing the same text again. */
+    grant(id: string, earlier?: Entry): Promise<Entry | undefined>;
     grants(): Promise<Row[]>;
     /** False if the grant is no longer as it was in `before`, or if it exists and there is no `before`. */
     save(row: Row, before?: Entry): Promise<boolean>;

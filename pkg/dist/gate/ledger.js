@@ -3,6 +3,8 @@ import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
 import { parseOutput } from "../json/parse.js";
 import { digestSync } from "./digest.js";
+/** The `v` of a stored grant. It stands for the layout of the other keys too, which are reached only through one. */
+const FORMAT = 1;
 const DAY = 86_400_000;
 /** How long after its expiry a grant still answers `expired`, and its idempotency key stays taken. */
 const RETENTION = 7 * DAY;
@@ -19,6 +21,18 @@ export function toGrant(row) {
         ...{ idempotency_key: row.idempotencyKey, compare, source_snapshot },
     };
 }
+function toRow(text) {
+    try {
+        const { v = FORMAT, ...row } = JSON.parse(text);
+        if (v === FORMAT && typeof row.terms === "string")
+            return row;
+    }
+    catch {
+        // Its message would quote the text, which holds source values and a secret.
+    }
+    const problem = `a grant in the store is not in format ${FORMAT}; it is damaged, or a newer Regrant wrote it`;
+    throw new RegrantError("store_unavailable", problem);
+}
 /** The gate's state, laid out on a `GrantStore`. */
 export class Ledger {
     store;
@@ -28,16 +42,19 @@ export class Ledger {
         this.store = store;
         this.clock = clock;
     }
-    async grant(id) {
+    /** The store is always asked. `earlier` only saves parsing the same text again. */
+    async grant(id, earlier) {
         const text = await this.read(`grant/${id}`);
-        return text === undefined ? undefined : { row: JSON.parse(text), text };
+        if (text === undefined)
+            return undefined;
+        return text === earlier?.text ? earlier : { row: toRow(text), text };
     }
     async grants() {
-        return (await this.using((store) => store.values("grant/"))).map((text) => JSON.parse(text));
+        return (await this.using((store) => store.values("grant/"))).map(toRow);
     }
     /** False if the grant is no longer as it was in `before`, or if it exists and there is no `before`. */
     save(row, before) {
-        return this.swap(`grant/${row.id}`, before?.text, JSON.stringify(row), this.keepFor(row));
+        return this.swap(`grant/${row.id}`, before?.text, JSON.stringify({ v: FORMAT, ...row }), this.keepFor(row));
     }
     /** Runs this process's steps on one grant in turn. `swap` alone is safe, but n racing checks would try n² times. */
     async inTurn(id, step) {

@@ -102,8 +102,8 @@ export async function change(context: Context, grantId: string, edit: (row: Row)
 
 /** Screens, reads the source, and decides on the grant as it is after the read. */
 async function settle({ ledger, readers, clock }: Context, question: Question): Promise<Outcome> {
-  const gather = async (): Promise<Facts & { entry?: Entry }> => {
-    const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId);
+  const gather = async (earlier?: Entry): Promise<Facts & { entry?: Entry }> => {
+    const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
     const row = entry?.row;
     const continuation = row && (await question.continuation?.(row));
     const redefined = row !== undefined && readers.get(row.source)?.fingerprint !== row.policy;
@@ -122,7 +122,7 @@ async function settle({ ledger, readers, clock }: Context, question: Question): 
   const reading = await reader.read(before.row.subject);
   return ledger.inTurn(question.grantId, async () => {
     for (;;) {
-      const after = await gather();
+      const after = await gather(before.entry);
       const { record, counter } = decide({ ...after, versionFloor }, reading);
       if (counterKey && counter !== undefined) await ledger.raiseCounter(counterKey, counter);
       if (record.decision !== "ALLOW" || (after.entry && (await question.commit(after.entry)))) {

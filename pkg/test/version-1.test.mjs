@@ -1,0 +1,70 @@
+// version-1.json holds what createGate stored in its first format. Every later release must open it, so it never changes.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import { createGate, memoryStore } from "regrant";
+
+const { tokens, records, entries } = JSON.parse(readFileSync(new URL("./version-1.json", import.meta.url)));
+const REQUEST = { recipient: "ada", scope: "pay", source: "roles", ttl: "1h" };
+
+/** A gate on the stored entries, with each grant's text passed through `edit`. */
+function open(edit = (text) => text) {
+  const store = memoryStore();
+  for (const [key, text] of Object.entries(entries))
+    store.swap(key, undefined, key.startsWith("grant/") ? edit(text) : text, Infinity);
+  const user = { role: "admin", groups: ["b", "a"], id: 81234567890123457n, revision: 6 };
+  const rules = { ignore: ["/revision"], unordered: ["/groups"], version: "/revision" };
+  const sources = { roles: { agentWritable: false, read: () => user, ...rules } };
+  const gate = createGate({ store, sources, clock: () => Date.parse("2026-06-05T21:30:00Z") });
+  const call = { recipient: "ada", scope: "pay", arguments: { amount: 40 } };
+  const reason = async (token, more) => (await gate.check({ token, ...call, ...more })).reason;
+  return { gate, store, user, reason };
+}
+
+test("a store of version 1 opens, and means what it meant", async () => {
+  const { gate, user, reason } = open();
+  assert.equal(await reason(tokens.revoked), "revoked");
+  assert.equal(await reason(tokens.counted, { arguments: { amount: 41 } }), "wrong_arguments");
+  user.revision--;
+  assert.equal(await reason(tokens.counted), "rolled_back");
+  user.revision++;
+  user.id--;
+  assert.equal(await reason(tokens.counted), "source_changed");
+  user.id++;
+  assert.deepEqual(
+    [await reason(tokens.counted), await reason(tokens.counted)],
+    ["source_unchanged", "used_up"],
+  );
+  assert.equal(await reason(tokens.counted, { continues: records.continued }), "used_up");
+  assert.equal(await reason(tokens.counted, { continues: records.open }), "source_unchanged");
+
+  assert.equal(await reason(tokens.pending), "pending");
+  const { grant } = await gate.issue({ ...REQUEST, pending: true, idempotency_key: "asked" });
+  await gate.approve(grant.grant_id);
+  assert.equal(await reason(tokens.pending), "source_unchanged");
+});
+
+test("a new grant is stored with its format's version", async () => {
+  const { gate, store } = open();
+  const { grant } = await gate.issue(REQUEST);
+  assert.equal(JSON.parse(store.get(`grant/${grant.grant_id}`)).v, 1);
+});
+
+test("a grant that is newer or damaged gives no verdict, and is not quoted", async () => {
+  const edits = [
+    (text) => text.replace('"v":1', '"v":2'),
+    (text) => text.replace('"secret":"', '"secret":HIDDEN"'),
+    () => "{}",
+    () => "null",
+  ];
+  const isRefusal = (error) =>
+    error.code === "store_unavailable" &&
+    /not in format 1/.test(error.message) &&
+    !/HIDDEN/.test(inspect(error));
+  for (const edit of edits) {
+    const { gate, reason } = open(edit);
+    await assert.rejects(reason(tokens.counted), isRefusal, String(edit));
+    await assert.rejects(gate.list(), isRefusal, String(edit));
+  }
+});
