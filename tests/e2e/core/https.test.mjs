@@ -8,7 +8,7 @@ import { onLoopback } from "../support/host.mjs";
 import { hostWith } from "../support/settings.mjs";
 
 test("an HTTPS source", async (t) => {
-  const [named, system] = [await createAuthority(t), await createAuthority(t)];
+  const [named, system] = [await createAuthority(t, "named"), await createAuthority(t, "system")];
 
   let [role, requests] = ["admin", 0];
   const server = createServer(await named.sign(), (_, response) => {

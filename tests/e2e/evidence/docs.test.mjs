@@ -52,7 +52,7 @@ test("the systemd unit", async (t) => {
 test("TLS, to a host and from it to PostgreSQL", async (t) => {
   const { dir, shell } = workplace(t);
   await shell(`mkdir keys tls; ${examples("deployment", "sh")[0]}`);
-  const [authority, other] = [await createAuthority(t), await createAuthority(t)];
+  const [authority, other] = [await createAuthority(t), await createAuthority(t, "other")];
   const { key, cert } = await authority.sign();
   const files = {
     "gate.key": key,
