@@ -45,6 +45,14 @@ test("a store of version 1 opens, and means what it meant", async () => {
   assert.equal(await reason(tokens.pending), "source_unchanged");
 });
 
+test("a grant with no version is in format 1", async () => {
+  const { reason } = open((text) => JSON.stringify({ ...JSON.parse(text), v: undefined }));
+  assert.deepEqual(
+    [await reason(tokens.counted), await reason(tokens.revoked)],
+    ["source_unchanged", "revoked"],
+  );
+});
+
 test("a new grant is stored with its format's version", async () => {
   const { gate, store } = open();
   const { grant } = await gate.issue(REQUEST);

@@ -23,7 +23,7 @@ export function toGrant(row) {
 }
 function toRow(text) {
     try {
-        const { v = FORMAT, ...row } = JSON.parse(text);
+        const { v = 1, ...row } = JSON.parse(text);
         if (v === FORMAT && typeof row.terms === "string")
             return row;
     }

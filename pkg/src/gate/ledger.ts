@@ -61,7 +61,7 @@ export function toGrant(row: Row): Grant {
 
 function toRow(text: string): Row {
   try {
-    const { v = FORMAT, ...row } = JSON.parse(text);
+    const { v = 1, ...row } = JSON.parse(text);
     if (v === FORMAT && typeof row.terms === "string") return row;
   } catch {
     // Its message would quote the text, which holds source values and a secret.
