@@ -2,6 +2,9 @@
 // Run as a program, it prints them, one to a line.
 import { fileURLToPath } from "node:url";
 
+export const SIZES = { "60 B": 60, "1 KB": 1024, "64 KB": 65_536 };
+export const ALL_SIZES = { ...SIZES, "640 KB": 655_360 };
+
 const NOW = "2026-06-05T21:00:00Z";
 
 export function directoryEntry(bytes) {
@@ -52,15 +55,14 @@ function caseText({ bytes, rules, changed }) {
 }
 
 /** Every case of the benchmarks, with its label as table cells. */
-export const CASES = Object.entries({ "60 B": 60, "1 KB": 1024, "64 KB": 65_536, "640 KB": 655_360 }).flatMap(
-  ([size, bytes]) =>
-    [false, true].flatMap((rules) =>
-      [false, true].map((changed) => ({
-        label: [size, rules ? "ignore, unordered" : "none", changed ? "changed" : "unchanged"].join(" | "),
-        text: caseText({ bytes, rules, changed }),
-        changed,
-      })),
-    ),
+export const CASES = Object.entries(ALL_SIZES).flatMap(([size, bytes]) =>
+  [false, true].flatMap((rules) =>
+    [false, true].map((changed) => ({
+      label: [size, rules ? "ignore, unordered" : "none", changed ? "changed" : "unchanged"].join(" | "),
+      text: caseText({ bytes, rules, changed }),
+      changed,
+    })),
+  ),
 );
 
 if (process.argv[1] === fileURLToPath(import.meta.url))

@@ -2,14 +2,13 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
+import { findBinary } from "../../test/support/host.mjs";
 
-const BINARY =
-  process.env.REGRANT_BIN ?? fileURLToPath(new URL("../../../target/release/regrant", import.meta.url));
+const BINARY = findBinary();
 const KEY = "a-key-for-the-playground-tests";
 
 /** A temporary folder in which to run the binary. Call `close` when done. */
@@ -19,7 +18,6 @@ export class Workspace {
   #url;
 
   constructor() {
-    assert.ok(existsSync(BINARY), `${BINARY} is missing: run cargo build --release, or set REGRANT_BIN`);
     this.#folder = mkdtempSync(join(tmpdir(), "regrant-playground-"));
   }
 

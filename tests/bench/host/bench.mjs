@@ -12,7 +12,7 @@ import {
 import { join } from "node:path";
 import { binary, ISSUER, regrant, run, start, tempDir } from "../../e2e/support/host.mjs";
 import { startPostgres } from "../../e2e/support/postgres.mjs";
-import { CASES, directoryEntry } from "../cases.mjs";
+import { ALL_SIZES, CASES, directoryEntry, SIZES } from "../cases.mjs";
 import {
   gate,
   heading,
@@ -23,7 +23,6 @@ import {
   nginx,
   peakMemory,
   row,
-  SIZES,
   scoped,
   source,
 } from "./rig.mjs";
@@ -95,7 +94,7 @@ async function single() {
     "commit",
     "more than both",
   );
-  for (const [size, bytes] of Object.entries({ ...SIZES, "640 KB": 655_360 }))
+  for (const [size, bytes] of Object.entries(ALL_SIZES))
     await scoped(async (t) => {
       const { url, table, issuing } = await source(t, bytes);
       const host = await issuing(() => gate(t, table, bytes > 100_000 ? 100 : 1000));

@@ -16,7 +16,6 @@ import {
 import { reservePort } from "../../e2e/support/ports.mjs";
 import { directoryEntry, respell } from "../cases.mjs";
 
-export const SIZES = { "60 B": 60, "1 KB": 1024, "64 KB": 65_536 };
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 export const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 export const row = (...cells) =>

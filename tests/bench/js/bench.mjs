@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { setFlagsFromString } from "node:v8";
 import { CASES } from "../cases.mjs";
+import { figure, median } from "../host/rig.mjs";
 import { ENGINES, inProcess } from "./engines.mjs";
 
 // With this inlining on, Node 20's V8 aborts when it deoptimises a call into Cedar.
@@ -32,10 +33,8 @@ function medians(text, allowed) {
   const rounds = Array.from({ length: ROUNDS }, () =>
     names.map((name) => time(name, text, allowed, ROUND_MS)),
   );
-  return names.map((_, column) => rounds.map((round) => round[column]).sort((a, b) => a - b)[ROUNDS >> 1]);
+  return names.map((_, column) => median(rounds.map((round) => round[column])));
 }
-
-const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 console.log(
   `Node ${process.version} on ${cpus()[0].model}. Microseconds per case from JSON text, median of ${ROUNDS}.\n`,
@@ -62,5 +61,5 @@ for (const { label, text, changed } of CASES) {
       if ((await check()) === changed) throw new Error("createGate answered wrongly");
     rounds.push((1000 * (performance.now() - start)) / calls);
   }
-  console.log(`| ${label} | ${figure(rounds.sort((a, b) => a - b)[ROUNDS])} |`);
+  console.log(`| ${label} | ${figure(median(rounds))} |`);
 }
