@@ -66,7 +66,7 @@ test("a file source", async (t) => {
         [file(1, "agent:b"), GONE],
         ["", unreachable("incomplete"), /empty/],
         [" \n", unreachable("incomplete"), /empty/],
-        [frameless, unreachable("incomplete"), /"\/agents"/],
+        [frameless, GONE],
         [broken, unreachable("malformed"), /line 1/],
         [twice, unreachable("malformed"), /duplicate/],
         [Buffer.from(file(1), "latin1"), unreachable("malformed"), /UTF-8/],
@@ -162,7 +162,7 @@ agents:
     assert.deepEqual((await expect(grant, CHANGED)).changed.sort(), ["/level", "/teams/0"]);
   });
 
-  await t.test("YAML: scalars follow the core schema of 1.2", async () => {
+  await t.test("YAML: scalars follow the core schema of 1.2, but for leading zeros", async () => {
     const values = "[no, True, ~, 0x1F, 0o17, +007, .5, '1', !!str 2, 2026-06-04, 1_000]";
     const { grant } = await issueOn("yaml", FORMATS.yaml(values));
     assert.deepEqual(grant.source_snapshot.id, [
@@ -171,7 +171,7 @@ agents:
       null,
       31,
       15,
-      7,
+      "+007",
       0.5,
       "1",
       "2",

@@ -20,6 +20,7 @@ test("an HTTP source", async (t) => {
     registry: {},
     hasty: { timeout: "2s" },
     watched: { watch: ["/role"] },
+    list: { whole: true },
     forgetful: { gone: { status: 404 } },
   });
   const grant = await host.issue({ source: "registry" });
@@ -113,7 +114,7 @@ test("an HTTP source", async (t) => {
 
   await t.test("an error object in place of a list is malformed", async () => {
     registry.entries["agent:a"] = ["ops"];
-    const list = await host.issue({ source: "registry" });
+    const list = await host.issue({ source: "list" });
     registry.handler = answer(200, '{"error":"busy"}');
     await expect(list, unreachable("malformed"));
     registry.handler = answer(200, "[]");

@@ -141,7 +141,9 @@ test("docs/concepts.md", async () => {
 test("docs/configuration.md", async (t) => {
   const dir = tempDir(t);
   await succeed(binary, ["init", "--agent-elsewhere"], { cwd: dir });
-  const registry = await startRegistry(t, { "agent:a": { userName: "agent:a", active: true, groups: [] } });
+  const registry = await startRegistry(t, {
+    "agent:a": { userName: "agent:a", active: true, groups: [{ value: "ops" }] },
+  });
   const text = example("configuration.md", "[[keys]]")
     .replace(":7468", ":0")
     .replace("https://idp.example.com/scim/v2/Users", `${registry.url}/agents`);
@@ -167,16 +169,12 @@ test("docs/configuration.md", async (t) => {
   assertMentions("docs/configuration.md", keys);
 });
 
-test("docs/threat-model.md: a checker chooses the subject, unless `require` ties it down", async (t) => {
-  const registry = await startRegistry(t, { boss: { userName: "boss", scopes: "*" } });
-  const sources =
-    registry.source('ceiling = "/scopes"', "loose") +
-    registry.source(example("threat-model.md", "require"), "tied");
-  const host = await startHost(t, configuration(sources, { requests: ["loose", "tied"] }));
-  const ask = (source, recipient) =>
-    host.issue({ source, recipient, subject: "boss", pending: true }, CHECKER);
-  await ask("loose", "agent:a");
-  assert.match((await host.cli(["grants"])).stdout, /subject "boss"/);
-  await assert.rejects(ask("tied", "agent:a"), /unjustified/);
-  await ask("tied", "boss");
+test("docs/approvals.md: `require` ties a record to its recipient", async (t) => {
+  const registry = await startRegistry(t, { "00u1": { userName: "boss" } });
+  const [, line] = /`(require = .*?)`/.exec(page("docs/approvals.md"));
+  const host = await startHost(t, configuration(registry.source(line), { requests: ["registry"] }));
+  const ask = (recipient) =>
+    host.issue({ source: "registry", recipient, subject: "00u1", pending: true }, CHECKER);
+  await assert.rejects(ask("agent:a"), /unjustified/);
+  assert.equal((await ask("boss")).grant.status, "pending");
 });

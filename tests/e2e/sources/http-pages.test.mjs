@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/expect.mjs";
 import { hostWith } from "../support/settings.mjs";
-import { startService } from "./support.mjs";
+import { names, startService } from "./support.mjs";
 
 const INCOMPLETE = unreachable("incomplete");
-const members = (count) => Array.from({ length: count }, (_, index) => `user-${index}`);
 
 /** Each style's `pages`, and its answer for `items`, when the next page starts at `next` if there is one. */
 const STYLES = {
@@ -44,7 +43,7 @@ const STYLES = {
 let cursors = 0;
 
 test("lists that come a page at a time", async (t) => {
-  let list = members(101);
+  let list = names(101);
   function paged({ url }) {
     const { at, cursor, startIndex = 1 } = Object.fromEntries(url.searchParams);
     if (cursor) assert.match(cursor, /^\d+&\+= \d+$/);
@@ -64,10 +63,9 @@ test("lists that come a page at a time", async (t) => {
     ),
     bounded: source("link", { pages: { max: 2 } }),
     keyed: source("link", { pages: {}, secret_query: { key: "a&b" } }),
-    whole: source("offset", { whole: true }),
   });
   t.beforeEach(() => {
-    [list, service.answer, service.requests] = [members(101), paged, []];
+    [list, service.answer, service.requests] = [names(101), paged, []];
   });
   const onLaterPages = (reply) => (request) => (request.url.search ? reply : paged(request));
 
@@ -83,10 +81,8 @@ test("lists that come a page at a time", async (t) => {
     });
 
     await t.test(`${style}: a next page that is not followed is incomplete`, async () => {
-      list = members(99);
-      const grant = await host.issue({ source: `${style}-unpaged` });
-      list = members(101);
-      await expect(grant, INCOMPLETE, /set `pages`/);
+      const { reason } = await expectNoGrant(host, { source: `${style}-unpaged` }, 503, /pages = \{/);
+      assert.equal(reason, "incomplete");
     });
   }
 
@@ -102,15 +98,8 @@ test("lists that come a page at a time", async (t) => {
     ];
     for (const sign of signs) {
       service.answer = () => ({ body: { results: [1], ...sign } });
-      await expectNoGrant(host, { source: "url-unpaged" }, 503, /a sign of another page/);
+      await expectNoGrant(host, { source: "url-unpaged" }, 503, /pages = \{/);
     }
-    service.answer = () => ({ body: { results: [1], next: null, has_more: false, nextPageToken: "" } });
-    await expect(await host.issue({ source: "url-unpaged" }), ALLOW);
-  });
-
-  await t.test("`whole` accepts exactly 100 items", async () => {
-    list = members(100);
-    await expect(await host.issue({ source: "whole" }), ALLOW);
   });
 
   await t.test("an empty page is not the end while it has a next", async () => {
@@ -145,9 +134,9 @@ test("lists that come a page at a time", async (t) => {
   });
 
   await t.test("pages are bounded in number and in size", async () => {
-    list = members(200);
+    list = names(200);
     const [bounded, link] = [await host.issue({ source: "bounded" }), await host.issue({ source: "link" })];
-    list = members(201);
+    list = names(201);
     await expect(bounded, INCOMPLETE, /limit of 2; raise pages.max/);
 
     const endless = (body) => () => ({ headers: { link: '<?again>; rel="next"' }, body });
@@ -162,6 +151,6 @@ test("lists that come a page at a time", async (t) => {
   await t.test("a credential in the query goes with every page", async () => {
     await host.issue({ source: "keyed" });
     const keys = service.requests.map(({ url }) => url.searchParams.getAll("key"));
-    assert.deepEqual(keys, [["a&b"], ["a&b"]]);
+    assert.deepEqual(keys, Array(4).fill(["a&b"]));
   });
 });

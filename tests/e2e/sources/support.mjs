@@ -7,6 +7,8 @@ import { withConfiguration } from "../support/settings.mjs";
 
 export const sqlite = (path, sql) => succeed("sqlite3", ["-bail", path], { input: sql });
 
+export const names = (count) => Array.from({ length: count }, (_, index) => `user-${index}`);
+
 /** A JSON service on loopback. `answer` is given `{url, method, headers, body}` and returns `{status, headers, body}`. */
 export async function startService(t, answer) {
   const service = { answer, requests: [] };
