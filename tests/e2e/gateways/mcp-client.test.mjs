@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { binary, ISSUER, root, run, tempDir, verdict } from "../support/host.mjs";
+import { binary, ISSUER, root, run, tempDir } from "../support/host.mjs";
 import { exampleUnder } from "../support/manual.mjs";
-import { connect, onEveryPairing, outcome, stdioTransport } from "./support/clients.mjs";
+import { connect, onEveryPairing, outcome, refusedAs, stdioTransport } from "./support/clients.mjs";
 import { startGate, until } from "./support/setup.mjs";
 
 function fileIn(dir) {
@@ -71,7 +71,6 @@ test("a server on the SDK", (t) =>
       "files:read tool:work tool:meet resource:note%3A%2F%2Ftoday prompt:greet mcp:resources:list";
     const { grant, client, call, acts } = await open(t, { scope });
     assert.equal(client.getNegotiatedProtocolVersion(), revision);
-    const refusedAs = (expected) => (error) => error.code === 7468 && verdict(error.data) === expected;
 
     await t.test(
       "a file is read, the role changes, and the very next call never reaches the server",

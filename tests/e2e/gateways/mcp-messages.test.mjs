@@ -17,12 +17,8 @@ const SCOPES = [
   ["prompts/list", {}, "mcp:prompts:list"],
   ["completion/complete", { ref: { type: "ref/prompt", name: "p" } }, "mcp:completion:complete"],
   ["logging/setLevel", { level: "debug" }, "mcp:logging:setLevel"],
-  ["subscriptions/listen", { notifications: { resourceSubscriptions: [uri] } }, "mcp:subscriptions:listen"],
-  ["tasks/get", { taskId: "t" }, "mcp:tasks:get"],
-  ["tasks/result", { taskId: "t" }, "mcp:tasks:result"],
+  ["subscriptions/listen", { notifications: { resourcesListChanged: true } }, "mcp:subscriptions:listen"],
   ["tasks/list", {}, "mcp:tasks:list"],
-  ["tasks/update", { taskId: "t" }, "mcp:tasks:update"],
-  ["tasks/cancel", { taskId: "t" }, "mcp:tasks:cancel"],
 ];
 
 const call = (params, id = 1) => `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":${params}}`;
@@ -113,12 +109,10 @@ test("messages from a client", (t) =>
     });
 
     await t.test("bind points into the params of a method that has no arguments", async (t) => {
-      const { ask } = await open(t, { scope: "mcp:tasks:*", bind: { "": { taskId: "mine" } } });
-      assert.equal(
-        fate(await ask(request("tasks/get", { taskId: "mine", _meta: { progressToken: 1 } }))),
-        "forwarded",
-      );
-      assert.equal(fate(await ask(request("tasks/get", { taskId: "theirs" }))), "BLOCK wrong_arguments");
+      const { ask } = await open(t, { scope: "mcp:logging:*", bind: { "": { level: "error" } } });
+      const set = async (params) => fate(await ask(request("logging/setLevel", params)));
+      assert.equal(await set({ level: "error", _meta: { progressToken: 1 } }), "forwarded");
+      assert.equal(await set({ level: "debug" }), "BLOCK wrong_arguments");
     });
 
     await t.test("a message that could be read in two ways is rejected", async (t) => {

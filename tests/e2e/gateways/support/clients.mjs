@@ -5,7 +5,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { binary, CHECKER, defer, tempDir, verdict } from "../../support/host.mjs";
 import { exampleUnder, substitute } from "../../support/manual.mjs";
-import { httpHandler, program } from "./sdk-server.mjs";
+import * as sdkServer from "./sdk-server.mjs";
 import { listen, startGate } from "./setup.mjs";
 
 const clientSettings = (heading, values) =>
@@ -30,36 +30,36 @@ function httpTransport(host, token) {
   return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
 }
 
-export async function connect(t, transport, mode) {
-  const options = { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode } };
-  const client = new Client({ name: "test-client", version: "1.0.0" }, options);
+export async function connect(t, transport, mode, { Kind = Client, ...more } = {}) {
+  const options = { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode }, ...more };
+  const client = new Kind({ name: "test-client", version: "1.0.0" }, options);
   defer(t, () => client.close());
   await client.connect(transport);
   return client;
 }
 
+const MODES = { "2025-11-25": "legacy", "2026-07-28": { pin: "2026-07-28" } };
+
 /** Runs `suite(t, {revision, open})` for each transport and revision, on one host. */
-export async function onEveryPairing(t, suite) {
+export async function onEveryPairing(t, suite, { server = sdkServer, revisions = Object.keys(MODES) } = {}) {
   const log = join(tempDir(t), "log");
-  const upstream = await listen(t, httpHandler(log));
+  const upstream = await listen(t, server.httpHandler(t, log));
   const table = substitute(exampleUnder("mcp.md", "A Streamable HTTP server", "toml"), {
     "127.0.0.1:3001": upstream,
   });
   const host = await startGate(t, table, { env: { FILES_TOKEN: "the-server's-own" } });
   const transports = {
-    stdio: (token) => stdioTransport(host, token, () => [process.execPath, program, log]),
+    stdio: (token, revision) =>
+      stdioTransport(host, token, () => [process.execPath, server.program, log, revision]),
     HTTP: (token) => httpTransport(host, token),
   };
   for (const [name, transport] of Object.entries(transports)) {
-    for (const [revision, mode] of [
-      ["2025-11-25", "legacy"],
-      ["2026-07-28", { pin: "2026-07-28" }],
-    ]) {
+    for (const revision of revisions) {
       /** A new grant and a client that holds it. `acts` lists what the server has done since. */
-      async function open(t, fields) {
+      async function open(t, fields, options) {
         writeFileSync(log, "");
         const grant = await host.grant(fields);
-        const client = await connect(t, transport(grant.token), mode);
+        const client = await connect(t, transport(grant.token, revision), MODES[revision], options);
         const call = (name, args, options) => client.callTool({ name, arguments: args }, options);
         return { grant, client, call, acts: () => readFileSync(log, "utf8").split("\n").slice(0, -1) };
       }
@@ -67,6 +67,9 @@ export async function onEveryPairing(t, suite) {
     }
   }
 }
+
+/** For `assert.rejects`: the error that carries a refusal with this verdict. */
+export const refusedAs = (expected) => (error) => error.code === 7468 && verdict(error.data) === expected;
 
 /** A tool's text, or the verdict that took its place. */
 export function outcome(result) {

@@ -1,19 +1,11 @@
 // An MCP server on the official SDK, for both revisions. As a program it serves stdio; its argument is its log.
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { toNodeHandler } from "@modelcontextprotocol/node";
-import {
-  acceptedContent,
-  createMcpHandler,
-  inputRequired,
-  isLegacyRequest,
-  McpServer,
-  WebStandardStreamableHTTPServerTransport,
-} from "@modelcontextprotocol/server";
+import { acceptedContent, inputRequired, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
+import { bothRevisions } from "./sdk-http.mjs";
 
 export const program = fileURLToPath(import.meta.url);
 
@@ -70,25 +62,6 @@ function build(log) {
   return server;
 }
 
-/** A node:http handler: stateless for 2026-07-28, and with sessions for 2025-11-25. */
-export function httpHandler(log) {
-  const stateless = createMcpHandler(() => build(log), { legacy: "reject" });
-  const sessions = new Map();
-  async function openSession() {
-    const transport = new WebStandardStreamableHTTPServerTransport({
-      sessionIdGenerator: randomUUID,
-      onsessioninitialized: (id) => sessions.set(id, transport),
-    });
-    await build(log).connect(transport);
-    return transport;
-  }
-  return toNodeHandler({
-    async fetch(request) {
-      if (!(await isLegacyRequest(request))) return stateless.fetch(request);
-      const transport = sessions.get(request.headers.get("mcp-session-id")) ?? (await openSession());
-      return transport.handleRequest(request);
-    },
-  });
-}
+export const httpHandler = (t, log) => bothRevisions(t, () => build(log));
 
 if (process.argv[1] === program) serveStdio(() => build(process.argv[2]));

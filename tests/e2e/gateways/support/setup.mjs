@@ -50,6 +50,8 @@ export async function startGate(t, tables, { top, ...options } = {}) {
       restore,
       demote: () => set({ role: "viewer" }),
       garble: () => set("not JSON"),
+      revoke: async () =>
+        assert.equal((await host.request("DELETE", `/v1/grants/${grant.grant_id}`)).body.status, "revoked"),
       used: async () => (await host.request("GET", `/v1/grants/${grant.grant_id}`)).body.used,
       /** Its decisions in the evidence log. */
       async decisions() {
@@ -59,5 +61,10 @@ export async function startGate(t, tables, { top, ...options } = {}) {
       },
     };
   }
-  return { ...host, registry, grant };
+  /** Stops this host, and starts another on its store. */
+  async function restart(t) {
+    await host.stop();
+    return startHost(t, toml, { ...options, dir: host.dir });
+  }
+  return { ...host, registry, grant, restart };
 }

@@ -29,7 +29,7 @@ export const proxyEnvironment = (url, token) => ({
 });
 
 /** Keeps each message's text in `received`, and answers a request with `result(request)`, if that gives one. */
-function scriptedServer() {
+export function scriptedServer() {
   const server = { received: [], result: () => ({}) };
   server.take = (line) => {
     server.received.push(line);
