@@ -3,12 +3,11 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { accessSync, appendFileSync, chmodSync, constants, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { binary, defer, ISSUER, start, succeed, tempDir } from "../support/host.mjs";
+import { binary, ISSUER, succeed, tempDir } from "../support/host.mjs";
 import { exampleUnder, substitute } from "../support/manual.mjs";
 import { reservePort } from "../support/ports.mjs";
-import { listen, send, startGate, until } from "./support/setup.mjs";
+import { asker, OVERRIDES, runGateway, startShop } from "./support/shop.mjs";
 
 const [ADD_USER, ...TRY_IT] = exampleUnder("gateways.md", "Forward auth", "sh").split("\n");
 
@@ -60,48 +59,19 @@ async function startGateway(t, name, host, api) {
   appendFileSync(join(dir, "agents.htpasswd"), users.join(""));
   chmodSync(join(dir, "agents.htpasswd"), 0o644);
   const addresses = { "http://127.0.0.1:7468": host.url, "127.0.0.1:3000": api, "/etc/regrant": dir };
-  const { child, output, done } = start(find(name), GATEWAYS[name](dir, addresses, address), { cwd: dir });
-  defer(t, () => child.kill() && done);
-  await until(async () => {
-    assert.equal(child.exitCode, null, output.stdout + output.stderr);
-    return (await send(`http://${address}`, "/").catch(() => ({}))).status === 401;
-  }, name);
+  await runGateway(t, find(name), GATEWAYS[name](dir, addresses, address), { dir, address, ready: 401 });
   return `http://${address}`;
 }
 
 for (const name of Object.keys(GATEWAYS)) {
   test(name, async (t) => {
-    const received = [];
-    t.beforeEach(() => received.splice(0));
-    const api = await listen(t, async (request, response) => {
-      received.push({
-        line: `${request.method} ${request.url}`,
-        headers: request.headers,
-        body: await text(request),
-      });
-      response.end("from the API");
-    });
-    const table = substitute(exampleUnder("gateways.md", "Forward auth", "toml"), {
-      'gateway = "nginx"': `gateway = "${name}"`,
-    });
-    const host = await startGate(t, table);
+    const { host, api, received } = await startShop(t, name);
     const gateway = await startGateway(t, name, host, api);
 
     /** A grant of ada's, and `ask`, which gives a request's status and, for a refusal, its verdict. */
     async function open(fields) {
       const grant = await host.grant({ recipient: "ada", ...fields });
-      async function ask(line, { headers, ...options } = {}) {
-        const [method, path] = line.split(" ");
-        const sent = {
-          method,
-          auth: "ada:ada's",
-          headers: { "regrant-grant": grant.token, ...headers },
-          ...options,
-        };
-        const { status, headers: got } = await send(gateway, path, sent);
-        return status === 403 ? `403 ${got["regrant-decision"]} ${got["regrant-reason"]}` : String(status);
-      }
-      return { grant, ask };
+      return { grant, ask: asker(gateway, grant, { auth: "ada:ada's" }) };
     }
 
     await t.test(
@@ -179,6 +149,19 @@ for (const name of Object.keys(GATEWAYS)) {
       assert.equal(await ask("POST /files/a?_method=DELETE"), "403 BLOCK ambiguous_request");
       assert.deepEqual(received, []);
       assert.equal(await ask("GET /files/a", { headers: forged }), "200");
+    });
+
+    await t.test("no spelling of an override header reaches the API", async () => {
+      const { ask } = await open({ scope: "files" });
+      for (const override of OVERRIDES) {
+        // nginx drops a header whose name it finds odd, and passes the request on without it.
+        const answer = await ask("POST /files/a", { headers: { [override]: "DELETE" } });
+        assert.match(answer, /^(200|403 BLOCK ambiguous_request)$/, override);
+      }
+      assert.deepEqual(
+        received.filter(({ headers }) => Object.values(headers).includes("DELETE")),
+        [],
+      );
     });
 
     await t.test("no spelling of another path passes as one that is granted", async () => {

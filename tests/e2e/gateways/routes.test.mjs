@@ -1,9 +1,10 @@
-// The forward-auth endpoint, asked directly: as Envoy's documentation says that Envoy asks, and as the others do.
+// The forward-auth endpoint, asked directly, in the way that each gateway asks.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { configuration, startHost } from "../support/host.mjs";
 import { exampleUnder } from "../support/manual.mjs";
 import { send, startGate } from "./support/setup.mjs";
+import { OVERRIDES } from "./support/shop.mjs";
 
 const table = (name, gateway, routes) => `[forward_auth.${name}]
 gateway = "${gateway}"
@@ -70,12 +71,12 @@ test("forward auth", async (t) => {
     }
   });
 
-  await t.test("each override header in the Envoy recipe is refused", async () => {
+  await t.test("an override header is refused, whatever stands between its words", async () => {
     const grant = await host.grant({ scope: "public" });
-    const overrides = recipe.match(/(?<=exact: )x-\S+/g);
-    assert.equal(overrides.length, 5);
-    for (const name of [...overrides, "X_HTTP_Method_Override"])
-      assert.equal(await ask(grant, "POST /a", { [name]: "x" }), "403 BLOCK ambiguous_request");
+    for (const name of OVERRIDES)
+      assert.equal(await ask(grant, "POST /a", { [name]: "x" }), "403 BLOCK ambiguous_request", name);
+    for (const name of ["X-HTTP-Methods", "X1HTTP1Method", "X-Payment-Method", "X-Callback-URL"])
+      assert.equal(await ask(grant, "POST /a", { [name]: "x" }), ALLOWED, name);
   });
 
   await t.test("a _method parameter is refused, however it is spelt", async () => {
