@@ -137,3 +137,15 @@ test("an interrupt's description spells out characters that would reorder the in
   const { __interrupt__ } = await agentOf(payTool(mock.fn(), { schema }), approval).invoke(GO, THREAD);
   assert.equal(__interrupt__[0].value.description, 'Run pay with {"amount":5,"to":"\\u202eada"}?');
 });
+
+test("an interrupt's description spells out whatever is not drawn, in the input and in the name", async () => {
+  const { approval } = await localGate();
+  const [name, hidden] = ["pay\u3164", "\u00ad\u3164\ufe0f\u{e0100}\u{e0041}\u115f\u034f\u180b\u00a0"];
+  const pay = payTool(mock.fn(), { name, schema: z.looseObject({}) });
+  const model = scriptedModel([{ tool: name, callId: CALL.id, input: { "to\u00ad": `é 日${hidden}` } }]);
+  const { __interrupt__ } = await agentOf(pay, approval, { model }).invoke(GO, THREAD);
+  assert.equal(
+    __interrupt__[0].value.description,
+    String.raw`Run pay\u3164 with {"to\u00ad":"é 日\u00ad\u3164\ufe0f\udb40\udd00\udb40\udc41\u115f\u034f\u180b\u00a0"}?`,
+  );
+});

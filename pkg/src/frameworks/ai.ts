@@ -19,6 +19,7 @@ type Hook = (input: unknown, context: ToolContext) => unknown;
 
 interface AnyTool {
   isProviderExecuted?: boolean;
+  needsApproval?: unknown;
   execute?: Hook;
   onInputAvailable?(event: ToolContext & { input: unknown }): unknown;
 }
@@ -41,12 +42,15 @@ function guardTool(name: string, tool: AnyTool, guard: Guard<ToolContext, unknow
   if (tool.isProviderExecuted || typeof execute !== "function") {
     throw invalid(name, "cannot be guarded: it has no execute here, so the provider or the client runs it");
   }
+  guard.rejectOwnApproval(name, tool.needsApproval);
 
   // The SDK hands one input object to each hook of a call, so they can share one request.
   const asked = new WeakMap<object, Promise<Asked>>();
   const attempt = (input: unknown, context: ToolContext): Attempt<ToolContext, unknown> => ({
     ...{ tool: name, input, context },
     ...{ callId: context.toolCallId, batch: context.messages, signal: context.abortSignal },
+    // A toolApproval setting is given with each request, so it cannot be seen at start-up.
+    approvedInFramework: isResumed(context),
     async before() {
       const outcome = await asked.get(Object(input));
       if (outcome && "refusal" in outcome && !isResumed(context)) throw outcome.refusal;
@@ -83,8 +87,11 @@ function guardTool(name: string, tool: AnyTool, guard: Guard<ToolContext, unknow
 
 /** The SDK runs its approval hooks again on resume, with no flag. It resumes from a closing tool message. */
 function isResumed({ toolCallId, messages }: ToolContext): boolean {
-  const last = messages.at(-1);
+  const last = messages?.at(-1);
   if (last?.role !== "tool") return false;
+  // The SDK resumes no call that has its result. This is a later one, whose provider repeats ids.
+  if (last.content.some((part) => part.type === "tool-result" && part.toolCallId === toolCallId))
+    return false;
   const answered = new Set(
     last.content.map((part) => part.type === "tool-approval-response" && part.approvalId),
   );

@@ -2,10 +2,19 @@
 import { ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface, ToolRunnableConfig } from "@langchain/core/tools";
 import { invalid } from "../error.js";
-import { legible } from "../guard/approval.js";
+import { describeCall } from "../guard/describe.js";
 import { type Attempt, Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
+import { rejectReplay, rememberRun } from "./langgraph-replays.js";
+import {
+  listedCallId,
+  savedCallKey,
+  scratchpadOf,
+  type TaskConfig,
+  turnOf,
+  wasInterruptedByMiddleware,
+} from "./langgraph-task.js";
 
 /** The value of the interrupt that asks for approval, in the form of LangChain's own per-call approvals. */
 export interface ApprovalInterrupt {
@@ -18,9 +27,8 @@ export interface ApprovalInterrupt {
   grant_id: string;
 }
 
-interface Config extends ToolRunnableConfig {
+interface Config extends TaskConfig {
   interrupt?(value: ApprovalInterrupt): unknown;
-  state?: { messages?: object[] } | object[];
 }
 
 interface CallableTool {
@@ -53,21 +61,28 @@ function guardTool(tool: CallableTool, guard: Guard<ToolRunnableConfig, unknown>
   );
   guarded._call = async (input, runManager, config = {}) => {
     const callId = config.toolCall?.id;
-    const messages = Array.isArray(config.state) ? config.state : config.state?.messages;
     const attempt = {
       tool: tool.name,
       input,
       context: config,
       callId,
-      batch: messages?.at(-1),
+      batch: turnOf(config) ?? (callId === undefined ? undefined : thisTick(guard)),
+      listedId: listedCallId(config),
       signal: config.signal,
+      approvedInFramework: wasInterruptedByMiddleware(config),
     };
-    const before = guard.needsApproval ? () => pause(guard, attempt, config) : undefined;
+    const node = scratchpadOf(config);
+    // With approval, the gate itself counts the runs.
+    const savedCall = guard.needsApproval ? undefined : savedCallKey(config, tool.name);
+    const before = async () =>
+      guard.needsApproval ? pause(guard, attempt, config) : rejectReplay(savedCall, node);
     let ran = false;
     try {
       return await guard.run({ ...attempt, before }, () => {
+        // Again, since a racing replay may have started during the check.
+        rejectReplay(savedCall, node);
         ran = true;
-        return tool._call(input, runManager, config);
+        return rememberRun(savedCall, node, () => tool._call(input, runManager, config));
       });
     } catch (error) {
       if (ran || callId === undefined || !(error instanceof RefusalError)) throw error;
@@ -82,6 +97,18 @@ function guardTool(tool: CallableTool, guard: Guard<ToolRunnableConfig, unknown>
     }
   };
   return guarded;
+}
+
+const ticks = new WeakMap<object, object>();
+
+/** Outside a graph nothing names the turn, so calls that arrive in one tick of the event loop count as one. */
+function thisTick(guard: object): object {
+  const known = ticks.get(guard);
+  if (known) return known;
+  const tick = {};
+  ticks.set(guard, tick);
+  setTimeout(() => ticks.delete(guard));
+  return tick;
 }
 
 /** The last pause in each run of a graph node. */
@@ -100,7 +127,7 @@ async function pause(
   const { interrupt } = config;
   if (!interrupt)
     throw invalid(attempt.tool, "needs approval, so it must run in a graph with a checkpointer");
-  const node = Object(config.configurable?.__pregel_scratchpad);
+  const node = scratchpadOf(config);
 
   const own = Promise.all([guard.ask(attempt), pauses.get(node)]).then(([asked]) => {
     if (!asked.request) return asked.refusal;
@@ -110,7 +137,7 @@ async function pause(
       args: JSON.parse(
         JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value)),
       ),
-      description: `Run ${name} with ${legible(input)}?`,
+      description: `Run ${describeCall(name, input)}?`,
     });
     return answer === true || Object(answer).type === "approve" ? undefined : RefusalError.declined();
   });

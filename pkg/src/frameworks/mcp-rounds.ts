@@ -2,6 +2,7 @@
 // a client echoes, so that `requestState` and its verify hook stay the server's own.
 import { random } from "../crypto.js";
 import type { Permit } from "../guard/guard.js";
+import { Recent } from "../recent.js";
 
 /** The parts of a handler's last argument that are used here. */
 export interface McpContext {
@@ -24,17 +25,6 @@ const ROUND = /^regrant\.round\.([\w-]+)\./;
 
 /** How long a person has to answer; what version 2 of the SDK allows. */
 const ANSWER_TIMEOUT = 600_000;
-
-/** Far more calls than wait on people at once. Forgetting one only means that it is asked for again. */
-const MAX_RECENT = 10_000;
-
-/** A map that forgets its oldest entries. */
-export class Recent<T> extends Map<string, T> {
-  override set(key: string, value: T): this {
-    if (this.size >= MAX_RECENT) this.delete(this.keys().next().value ?? "");
-    return super.set(key, value);
-  }
-}
 
 /** The permits of handlers that asked for input. A client could forge a record id, so it gets a ticket. */
 const suspended = new Recent<{ owner: string; permit: Permit }>();

@@ -1,12 +1,14 @@
 // The adapter for servers on the MCP SDK, versions 1 and 2. It imports neither.
 import { digest, random } from "../crypto.js";
-import { type ApprovalRequest, legible } from "../guard/approval.js";
+import type { ApprovalRequest } from "../guard/approval.js";
+import { describeCall } from "../guard/describe.js";
 import { type Attempt, Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
 import { stringifyInput } from "../json/stringify.js";
 import { expect, isOptional, isText } from "../options.js";
-import { approvalAnswer, elicit, type McpContext, Recent, resumeRound, suspendRound } from "./mcp-rounds.js";
+import { Recent } from "../recent.js";
+import { approvalAnswer, elicit, type McpContext, resumeRound, suspendRound } from "./mcp-rounds.js";
 
 type Last<Args extends unknown[]> = Args extends [...unknown[], infer Context] ? Context : unknown;
 type First<Args extends unknown[]> = Args extends [infer Input, unknown] ? Input : unknown;
@@ -105,5 +107,5 @@ async function withApproval(
 }
 
 function question({ tool, arguments: input, grant_id }: ApprovalRequest): string {
-  return `Running ${tool} with ${legible(input)} needs approval (grant ${grant_id}). Continue once it is approved.`;
+  return `Running ${describeCall(tool, input)} needs approval (grant ${grant_id}). Continue once it is approved.`;
 }

@@ -1,4 +1,4 @@
-import { RegrantError } from "../error.js";
+import { invalid, RegrantError } from "../error.js";
 import type { CheckRecord, CheckRequest, Grant } from "../gate/types.js";
 import { parseOutput } from "../json/parse.js";
 import { stringifyInput } from "../json/stringify.js";
@@ -12,13 +12,17 @@ import {
   type ToolCall,
 } from "./options.js";
 import { RefusalError } from "./refusal.js";
-import { takeTurn } from "./turns.js";
+import { type TurnKey, takeTurn } from "./turns.js";
 
 export interface Attempt<Context, Input> extends ToolCall<Context, Input> {
   /** The framework's id for the call, which stays the same when it is resumed. */
   callId?: string;
   /** Shared by the calls of one model turn. */
-  batch?: object;
+  batch?: TurnKey;
+  /** The call's id, if the model's message is known to list it. */
+  listedId?: string;
+  /** The framework paused this call for an approval of its own, and now resumes it. */
+  approvedInFramework?: boolean;
   signal?: AbortSignal;
   /** Runs before the check, and may throw to stop the call or to pause it. */
   before?(): Promise<void>;
@@ -45,6 +49,11 @@ export class Guard<Context, Input> {
     return this.options.approval !== undefined;
   }
 
+  /** Throws if a tool under a standing grant asks for the framework's approval. */
+  rejectOwnApproval(tool: string, needsApproval: unknown): void {
+    if (needsApproval && !this.needsApproval) throw replayableApproval(tool, "needsApproval");
+  }
+
   /** Has the gate take the snapshot for a call. Asking again finds the same grant, and reads nothing. */
   async ask(attempt: Attempt<Context, Input>): Promise<Asked> {
     try {
@@ -59,7 +68,7 @@ export class Guard<Context, Input> {
 
   /** Runs `body` on an ALLOW, and otherwise throws a `RefusalError`. */
   async run<T>(attempt: Attempt<Context, Input>, body: (permit: Permit) => T): Promise<Awaited<T>> {
-    const turn = takeTurn(this.options.concurrent ? undefined : attempt.batch);
+    const turn = takeTurn(this.options.concurrent ? undefined : attempt.batch, attempt.listedId);
     let handedOn = false;
     try {
       await attempt.before?.();
@@ -85,6 +94,11 @@ export class Guard<Context, Input> {
   private async permit(attempt: Attempt<Context, Input>): Promise<Permit> {
     const { options } = this;
     const { continues } = attempt;
+    if (attempt.approvedInFramework && !options.approval) {
+      const error = replayableApproval(attempt.tool, "the framework's own approval");
+      await options.onError?.(error, toCall(attempt));
+      throw RefusalError.replayable(error);
+    }
     let token = continues?.token;
     token ??= options.approval ? (await this.obtain(attempt)).token : await resolve(options.token, attempt);
     const record = await this.check(attempt, token, continues?.record.record_id);
@@ -123,7 +137,16 @@ export class Guard<Context, Input> {
     try {
       const { token, grant } = await this.atGate(attempt, async () => {
         const once = { bind: { "": asJson(attempt.input) }, uses: 1, idempotency_key: await keyOf(ref) };
-        return gate.issue({ recipient, scope, source, subject, ttl, pending: true, ...once });
+        return gate.issue({
+          recipient,
+          scope,
+          source,
+          subject,
+          ttl,
+          pending: true,
+          from_agent: true,
+          ...once,
+        });
       });
       return { token, grant, request: toRequest(ref, grant) };
     } catch (error) {
@@ -150,6 +173,12 @@ export class Guard<Context, Input> {
   }
 }
 
+/** A framework keeps its approval in saved state, and a standing grant allows each replay of that state. */
+function replayableApproval(tool: string, setting: string): RegrantError {
+  const remedy = "guard it with approval: { source } in place of token, and approve with approveCall";
+  return invalid(tool, `with token and ${setting}, a replayed approval runs the tool again; ${remedy}`);
+}
+
 function toCall<Context, Input>({
   tool,
   input,
@@ -170,7 +199,7 @@ function asJson(input: unknown): unknown {
   return parseOutput<unknown[]>(`[${stringifyInput(input ?? null)}]`)[0];
 }
 
-function isAsyncGenerator(value: unknown): value is AsyncGenerator {
+export function isAsyncGenerator(value: unknown): value is AsyncGenerator {
   return (
     typeof (value as AsyncGenerator | undefined)?.[Symbol.asyncIterator] === "function" &&
     "next" in (value as object)

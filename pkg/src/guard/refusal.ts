@@ -26,7 +26,7 @@ const PASSING: ErrorCode[] = ["unreachable", "host_unreachable", "overloaded", "
 /** A guarded call did not run. The message is for the model, and holds no value from a source. */
 export class RefusalError extends Error {
   override readonly name = "RefusalError";
-  /** The gate's record. There is none if the person declined, or if the gate failed, which `cause` tells. */
+  /** The gate's record. There is none if the gate was not asked, or if it failed, which `cause` tells. */
   declare readonly record?: CheckRecord;
 
   private constructor(
@@ -53,6 +53,16 @@ export class RefusalError extends Error {
 
   static declined(): RefusalError {
     return new RefusalError("the user declined it", "stop");
+  }
+
+  /** `cause` tells the application what to change. */
+  static replayable(cause: RegrantError): RefusalError {
+    const why = "its approval could be replayed, so the application must guard it with approval, not token";
+    return new RefusalError(why, "stop", undefined, cause);
+  }
+
+  static replayed(): RefusalError {
+    return new RefusalError("this call has already run once", "stop");
   }
 
   /** What a client may be told, for programs. */

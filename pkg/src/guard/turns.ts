@@ -9,20 +9,50 @@ export interface Turn {
   end(): void;
 }
 
-const batches = new WeakMap<object, { tail: Promise<unknown> }>();
+/** What the calls of one model turn have in common: an object by its identity, or a text. */
+export type TurnKey = object | string;
 
-/** Joins the calls that share `key` and that arrive before any of them has started. */
-export function takeTurn(key: object = {}): Turn {
-  const batch = batches.get(key) ?? { tail: Promise.resolve() };
+interface Batch {
+  tail: Promise<unknown>;
+  /** How many of its calls have not ended. */
+  size: number;
+  /** The `listedId` of the call that is running. */
+  running?: string;
+}
+
+/** Batches that take calls until one starts. */
+const unlistedBatches = new Map<TurnKey, Batch>();
+
+/** Batches that take calls until all have ended. */
+const listedBatches = new Map<TurnKey, Batch>();
+
+/**
+ * Joins the calls that share `key` and that arrive before any of them has started. A call that the model's
+ * message is known to list, as `listedId`, is not made by a running tool, so it may join later too.
+ */
+export function takeTurn(key: TurnKey = {}, listedId?: string): Turn {
+  // A tool that hands its own context to another tool hands on its id.
+  const isListed = listedId !== undefined && listedBatches.get(key)?.running !== listedId;
+  const batches = isListed ? listedBatches : unlistedBatches;
+  const batch = batches.get(key) ?? { tail: Promise.resolve(), size: 0 };
   batches.set(key, batch);
+  batch.size++;
   const ready = batch.tail;
-  let end = () => {};
-  const ended = new Promise<void>((resolve) => {
-    end = resolve;
-  });
-  batch.tail = ready.then(() => ended);
-  const start = () => {
+  const close = () => {
     if (batches.get(key) === batch) batches.delete(key);
   };
+  const start = () => {
+    if (isListed) batch.running = listedId;
+    else close();
+  };
+  let end = () => {};
+  const ended = new Promise<void>((resolve) => {
+    end = () => {
+      if (batch.running === listedId) batch.running = undefined;
+      if (--batch.size === 0) close();
+      resolve();
+    };
+  });
+  batch.tail = ready.then(() => ended);
   return { ready, start, end };
 }

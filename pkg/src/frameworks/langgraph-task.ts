@@ -1,0 +1,70 @@
+// What a tool can learn from its config about the LangGraph task that runs it.
+import type { ToolRunnableConfig } from "@langchain/core/tools";
+import type { TurnKey } from "../guard/turns.js";
+
+interface Message {
+  id?: string;
+  tool_calls?: { id?: string }[];
+}
+
+type State = { messages?: Message[]; lg_tool_call?: unknown } | Message[];
+
+export interface TaskConfig extends ToolRunnableConfig {
+  /** An older ToolNode does not pass it. */
+  state?: State;
+}
+
+/** LangGraph makes one for each run of a node. */
+interface Scratchpad {
+  currentTaskInput?: State;
+  /** The index of the last interrupt in this run of the node, or -1. */
+  interruptCounter?: number;
+}
+
+export function scratchpadOf(config: TaskConfig): Scratchpad {
+  return config.configurable?.__pregel_scratchpad ?? {};
+}
+
+function messagesOf(config: TaskConfig): Message[] {
+  const state = config.state ?? scratchpadOf(config).currentTaskInput;
+  const messages = Array.isArray(state) ? state : state?.messages;
+  return Array.isArray(messages) ? messages : [];
+}
+
+/** What this call shares with the others of its model turn, if anything tells. */
+export function turnOf(config: TaskConfig): TurnKey | undefined {
+  const last = messagesOf(config).at(-1);
+  const step = config.configurable?.checkpoint_map;
+  // A text, because tasks that are restored from a checkpoint each have their own copy of the messages.
+  if (step && (config.toolCall || config.state)) return JSON.stringify([step, last?.id]);
+  return config.state ? last : undefined;
+}
+
+/** Where the model's message that made this call is, or -1. */
+function indexOfTurn(config: TaskConfig): number {
+  const isThisCall = ({ id }: { id?: string }) => id !== undefined && id === config.toolCall?.id;
+  return messagesOf(config).findLastIndex((message) => message?.tool_calls?.some(isThisCall));
+}
+
+/** The call's id, if a model's message lists it. */
+export function listedCallId(config: TaskConfig): string | undefined {
+  return indexOfTurn(config) >= 0 ? config.toolCall?.id : undefined;
+}
+
+/** Names a model's call however often saved state is resumed. Without a checkpointer, nothing is resumed. */
+export function savedCallKey(config: TaskConfig, tool: string): string | undefined {
+  const { thread_id, checkpoint_ns, __pregel_checkpointer } = config.configurable ?? {};
+  const callId = config.toolCall?.id;
+  if (!__pregel_checkpointer || callId === undefined) return undefined;
+  const messages = messagesOf(config);
+  const index = indexOfTurn(config);
+  // With the message before it, since a cached or scripted model repeats the ids of its own.
+  const turn = messages[index]?.id ? [messages[index - 1]?.id, messages[index].id] : checkpoint_ns;
+  return JSON.stringify([thread_id, turn, tool, callId]);
+}
+
+/** Whether middleware interrupted this very call and got its answer: the task has no other call to ask about. */
+export function wasInterruptedByMiddleware(config: TaskConfig): boolean {
+  const { currentTaskInput, interruptCounter = -1 } = scratchpadOf(config);
+  return interruptCounter >= 0 && "lg_tool_call" in Object(currentTaskInput);
+}
