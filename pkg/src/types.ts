@@ -60,6 +60,8 @@ export interface CompareRules {
 export interface Case {
   /** The default is the system clock. */
   now?: string | Date;
+  /** The latest time seen since the grant's issue. The grant has expired if this or `now` says so. */
+  latest_time?: string | Date;
   grant: {
     grant_id: string;
     recipient: string;

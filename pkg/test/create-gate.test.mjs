@@ -2,20 +2,7 @@
 import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 import { createGate, memoryStore } from "regrant";
-
-const HOUR = 3_600_000;
-const request = { recipient: "ada", scope: "pay", source: "roles", ttl: "1h" };
-const admin = () => ({ role: "admin" });
-
-/** A gate with one grant. Set `state.read` to change what the source does. */
-async function granted({ source, fields, ...options } = {}) {
-  const state = { read: admin };
-  const roles = { agentWritable: false, read: (...args) => state.read(...args), ...source };
-  const gate = createGate({ sources: { roles }, ...options });
-  const { token, grant } = await gate.issue({ ...request, ...fields });
-  const call = { token, recipient: "ada", scope: "pay" };
-  return { gate, state, grant, call, check: () => gate.check(call) };
-}
+import { admin, granted, HOUR } from "./support/granted.mjs";
 
 test("null is gone; a throw, undefined and a value that JSON would flatten are outages", async () => {
   const { state, check } = await granted();
@@ -34,34 +21,13 @@ test("null is gone; a throw, undefined and a value that JSON would flatten are o
       "incomplete",
     ],
     [() => Object.defineProperty(page(), "redirected", { value: true }), "source_error"],
-    [() => page({ age: "0", link: '</a>; rel="prev"' }), "source_unchanged"],
+    [() => page({ link: '</a>; rel="prev"' }), "incomplete"],
+    [() => page({ age: "0", link: '</a>; rel="self"' }), "source_unchanged"],
   ];
   for (const [read, reason] of reads) {
     state.read = read;
     assert.equal((await check()).reason, reason, String(read));
   }
-});
-
-test("a first page never passes for the whole list, unless the source says that it is whole", async () => {
-  const members = Array.from({ length: 100 }, (_, index) => index);
-  const pages = [
-    () => Response.json({ members, has_more: true }),
-    () => Response.json({ members, links: { next: "/members?page=2" } }),
-    () => Response.json(members),
-    () => ({ members, nextPageToken: "2" }),
-  ];
-  for (const read of pages) {
-    const refusal = { code: "unreachable", reason: "incomplete", message: /whole: true/ };
-    await assert.rejects(granted({ source: { read } }), refusal, String(read));
-    const { check } = await granted({ source: { read, whole: true } });
-    assert.equal((await check()).decision, "ALLOW");
-  }
-
-  let list = { members };
-  const { check } = await granted({ source: { read: () => Response.json(list), watch: ["/members"] } });
-  list = { members, next_cursor: "2" };
-  assert.equal((await check()).reason, "incomplete");
-  assert.equal((await (await granted({ source: { read: () => members } })).check()).decision, "ALLOW");
 });
 
 test("a snapshot is a copy, so changing the reader's own object is drift", async () => {
@@ -157,7 +123,7 @@ test("the store never sees a token or an unwatched value, and its failure is no 
 test("a burst of checks on one grant writes once for each", async () => {
   const memory = memoryStore();
   const store = { ...memory, swap: mock.fn(memory.swap) };
-  const { check } = await granted({ store });
+  const { check } = await granted({ store, clock: () => HOUR });
   store.swap.mock.resetCalls();
   await Promise.all(Array.from({ length: 200 }, check));
   assert.equal(store.swap.mock.callCount(), 200);
@@ -179,6 +145,10 @@ test("a bad source or option fails at once, by name", () => {
     wacth: ["/role"],
     watch: ["role"],
     timeout: "soon",
+    whole: "yes",
+    errorsAreFacts: 1,
+    anyFacts: "false",
+    anySubject: null,
   };
   for (const [field, value] of Object.entries(faults)) {
     const roles = { agentWritable: false, read: admin, [field]: value };
@@ -192,6 +162,7 @@ test("a bad source or option fails at once, by name", () => {
     sources: {},
     clock: 0,
     store: new Map(),
+    storeTimeout: 0,
     ondecision: admin,
   })) {
     assert.throws(() => createGate({ sources, [field]: value }), { code: "invalid", field });

@@ -16,10 +16,11 @@ function open(edit = (text) => text) {
   const user = { role: "admin", groups: ["b", "a"], id: 81234567890123457n, revision: 6 };
   const rules = { ignore: ["/revision"], unordered: ["/groups"], version: "/revision" };
   const sources = { roles: { agentWritable: false, read: () => user, ...rules } };
-  const gate = createGate({ store, sources, clock: () => Date.parse("2026-06-05T21:30:00Z") });
+  const time = { now: Date.parse("2026-06-05T21:30:00Z") };
+  const gate = createGate({ store, sources, clock: () => time.now });
   const call = { recipient: "ada", scope: "pay", arguments: { amount: 40 } };
   const reason = async (token, more) => (await gate.check({ token, ...call, ...more })).reason;
-  return { gate, store, user, reason };
+  return { gate, store, user, time, reason };
 }
 
 test("a store of version 1 opens, and means what it meant", async () => {
@@ -43,6 +44,14 @@ test("a store of version 1 opens, and means what it meant", async () => {
   const { grant } = await gate.issue({ ...REQUEST, pending: true, idempotency_key: "asked" });
   await gate.approve(grant.grant_id);
   assert.equal(await reason(tokens.pending), "source_unchanged");
+});
+
+test("a grant of version 1 stays expired when the clock is set back", async () => {
+  const { time, reason } = open();
+  const expiry = Date.parse("2026-06-05T22:00:00Z");
+  const reasons = [];
+  for (time.now of [expiry - 1, expiry, expiry - 60_000]) reasons.push(await reason(tokens.counted));
+  assert.deepEqual(reasons, ["source_unchanged", "expired", "expired"]);
 });
 
 test("a grant with no version is in format 1", async () => {

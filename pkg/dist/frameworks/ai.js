@@ -15,11 +15,14 @@ function guardTool(name, tool, guard) {
     if (tool.isProviderExecuted || typeof execute !== "function") {
         throw invalid(name, "cannot be guarded: it has no execute here, so the provider or the client runs it");
     }
+    guard.rejectOwnApproval(name, tool.needsApproval);
     // The SDK hands one input object to each hook of a call, so they can share one request.
     const asked = new WeakMap();
     const attempt = (input, context) => ({
         ...{ tool: name, input, context },
         ...{ callId: context.toolCallId, batch: context.messages, signal: context.abortSignal },
+        // A toolApproval setting is given with each request, so it cannot be seen at start-up.
+        approvedInFramework: isResumed(context),
         async before() {
             const outcome = await asked.get(Object(input));
             if (outcome && "refusal" in outcome && !isResumed(context))
@@ -54,8 +57,11 @@ function guardTool(name, tool, guard) {
 }
 /** The SDK runs its approval hooks again on resume, with no flag. It resumes from a closing tool message. */
 function isResumed({ toolCallId, messages }) {
-    const last = messages.at(-1);
+    const last = messages?.at(-1);
     if (last?.role !== "tool")
+        return false;
+    // The SDK resumes no call that has its result. This is a later one, whose provider repeats ids.
+    if (last.content.some((part) => part.type === "tool-result" && part.toolCallId === toolCallId))
         return false;
     const answered = new Set(last.content.map((part) => part.type === "tool-approval-response" && part.approvalId));
     return messages.some(({ content }) => typeof content !== "string" &&

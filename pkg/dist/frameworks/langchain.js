@@ -2,9 +2,11 @@
 // The adapter for LangChain and LangGraph.
 import { ToolMessage } from "@langchain/core/messages";
 import { invalid } from "../error.js";
-import { legible } from "../guard/approval.js";
+import { describeCall } from "../guard/describe.js";
 import { Guard } from "../guard/guard.js";
 import { RefusalError } from "../guard/refusal.js";
+import { rejectReplay, rememberRun } from "./langgraph-replays.js";
+import { listedCallId, savedCallKey, scratchpadOf, turnOf, wasInterruptedByMiddleware, } from "./langgraph-task.js";
 /**
  * Guards tools for `createAgent`, a `ToolNode` or direct calls. The check sits inside the tool, after its schema
  * and below all middleware, so each retry is checked. A refusal is a `ToolMessage` with status `error`.
@@ -22,21 +24,27 @@ function guardTool(tool, guard) {
     const guarded = Object.create(Object.getPrototypeOf(tool), Object.getOwnPropertyDescriptors(tool));
     guarded._call = async (input, runManager, config = {}) => {
         const callId = config.toolCall?.id;
-        const messages = Array.isArray(config.state) ? config.state : config.state?.messages;
         const attempt = {
             tool: tool.name,
             input,
             context: config,
             callId,
-            batch: messages?.at(-1),
+            batch: turnOf(config) ?? (callId === undefined ? undefined : thisTick(guard)),
+            listedId: listedCallId(config),
             signal: config.signal,
+            approvedInFramework: wasInterruptedByMiddleware(config),
         };
-        const before = guard.needsApproval ? () => pause(guard, attempt, config) : undefined;
+        const node = scratchpadOf(config);
+        // With approval, the gate itself counts the runs.
+        const savedCall = guard.needsApproval ? undefined : savedCallKey(config, tool.name);
+        const before = async () => guard.needsApproval ? pause(guard, attempt, config) : rejectReplay(savedCall, node);
         let ran = false;
         try {
             return await guard.run({ ...attempt, before }, () => {
+                // Again, since a racing replay may have started during the check.
+                rejectReplay(savedCall, node);
                 ran = true;
-                return tool._call(input, runManager, config);
+                return rememberRun(savedCall, node, () => tool._call(input, runManager, config));
             });
         }
         catch (error) {
@@ -54,6 +62,17 @@ function guardTool(tool, guard) {
     };
     return guarded;
 }
+const ticks = new WeakMap();
+/** Outside a graph nothing names the turn, so calls that arrive in one tick of the event loop count as one. */
+function thisTick(guard) {
+    const known = ticks.get(guard);
+    if (known)
+        return known;
+    const tick = {};
+    ticks.set(guard, tick);
+    setTimeout(() => ticks.delete(guard));
+    return tick;
+}
 /** The last pause in each run of a graph node. */
 const pauses = new WeakMap();
 /**
@@ -65,7 +84,7 @@ async function pause(guard, attempt, config) {
     const { interrupt } = config;
     if (!interrupt)
         throw invalid(attempt.tool, "needs approval, so it must run in a graph with a checkpointer");
-    const node = Object(config.configurable?.__pregel_scratchpad);
+    const node = scratchpadOf(config);
     const own = Promise.all([guard.ask(attempt), pauses.get(node)]).then(([asked]) => {
         if (!asked.request)
             return asked.refusal;
@@ -73,7 +92,7 @@ async function pause(guard, attempt, config) {
         const answer = interrupt({
             ...{ type: "tool_approval", tool_call_id: callId, name, grant_id },
             args: JSON.parse(JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value))),
-            description: `Run ${name} with ${legible(input)}?`,
+            description: `Run ${describeCall(name, input)}?`,
         });
         return answer === true || Object(answer).type === "approve" ? undefined : RefusalError.declined();
     });

@@ -15,10 +15,6 @@ export interface Answer {
     callId: string;
     accepted: boolean;
 }
-/** A map that forgets its oldest entries. */
-export declare class Recent<T> extends Map<string, T> {
-    set(key: string, value: T): this;
-}
 /** The client's answer to a request for approval, if this is the retry that brings it. */
 export declare function approvalAnswer({ mcpReq }: McpContext): Answer | undefined;
 /** Asks the person at the client. Version 2 returns a result and is called again; version 1 waits here. */

@@ -2,22 +2,13 @@
 // Carries a call across MCP round trips. What has to come back travels in the keys of `inputRequests`, which
 // a client echoes, so that `requestState` and its verify hook stay the server's own.
 import { random } from "../crypto.js";
+import { Recent } from "../recent.js";
 const APPROVAL = "regrant.approval.";
 /** A call id is remembered, so a client must not choose its size. */
 const ANSWER = /^regrant\.approval\.([\w-]{1,64})$/;
 const ROUND = /^regrant\.round\.([\w-]+)\./;
 /** How long a person has to answer; what version 2 of the SDK allows. */
 const ANSWER_TIMEOUT = 600_000;
-/** Far more calls than wait on people at once. Forgetting one only means that it is asked for again. */
-const MAX_RECENT = 10_000;
-/** A map that forgets its oldest entries. */
-export class Recent extends Map {
-    set(key, value) {
-        if (this.size >= MAX_RECENT)
-            this.delete(this.keys().next().value ?? "");
-        return super.set(key, value);
-    }
-}
 /** The permits of handlers that asked for input. A client could forge a record id, so it gets a ticket. */
 const suspended = new Recent();
 /** The client's answer to a request for approval, if this is the retry that brings it. */

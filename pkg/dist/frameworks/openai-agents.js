@@ -26,11 +26,15 @@ function guardDefinition(definition, guard) {
     }
     // The SDK rewrites some characters, and approvals carry the name as it is then.
     const { name } = tool({ name: given, description: "", parameters: EMPTY, execute: () => "" });
+    guard.rejectOwnApproval(name, definition.needsApproval);
+    const isApproved = (context, callId = "") => context?.isToolApproved({ toolName: name, callId }) === true;
     const guarded = {
         ...definition,
         name,
         async execute(input, context, details) {
-            const attempt = { tool: name, input, context, callId: details?.toolCall?.callId, batch: context };
+            const callId = details?.toolCall?.callId;
+            const approvedInFramework = isApproved(context, callId);
+            const attempt = { tool: name, input, context, callId, batch: context, approvedInFramework };
             try {
                 // Boxed, because the SDK does not read a stream, and the next call must not wait for that.
                 const body = async () => [await definition.execute(input, context, details)];
@@ -47,7 +51,7 @@ function guardDefinition(definition, guard) {
         // With no request to approve, the call goes on to execute, which refuses it.
         guarded.needsApproval = async (context, input, callId) => 
         // The SDK asks again on resume. Answering at once keeps the calls of a turn together.
-        context.isToolApproved({ toolName: name, callId: callId ?? "" }) === true ||
+        isApproved(context, callId) ||
             (await guard.ask({ tool: name, input, context, callId })).request !== undefined;
     }
     return guarded;

@@ -5,40 +5,43 @@ import { invalid, RegrantError } from "../error.js";
 import { parseOutput } from "../json/parse.js";
 import { defined, stringify } from "../json/stringify.js";
 import { digestSync } from "./digest.js";
-import { toGrant } from "./ledger.js";
-import { checkIssue, requestText } from "./requests.js";
-/** Orders the grants of one millisecond. */
-let issued = 0;
+import { keepFor, nextOrder, toGrant } from "./ledger.js";
+import { checkIssue, requestText, withoutOrigin } from "./requests.js";
 /** An idempotency key fixes the grant's id, so two racing requests meet at one entry of the store. */
 export function grantIdFor(key) {
     return `g-${key ? digestSync(key).slice(0, 22) : random(16)}`;
 }
 export async function issue(context, given) {
     checkIssue(given);
-    const text = requestText(given);
+    const { readers, store, ledger, times, clock } = context;
+    const fromAgent = given.from_agent;
+    const text = requestText(withoutOrigin(given));
     // A copy, which the caller cannot change while the source is read.
     const request = parseOutput(text);
-    const { recipient, scope, ttl, ttl_hours, bind } = request;
+    const { recipient, scope, source, ttl, ttl_hours, bind } = request;
     const id = grantIdFor(request.idempotency_key);
     const terms = defined({ grant_id: id, recipient, scope, ttl, ttl_hours });
     withCore((core) => core.checkRequest(stringify(defined({ ...terms, bind }))), String);
     const fingerprint = digestSync(withCore((core) => core.canonical(text)));
-    let row = (await context.ledger.grant(id))?.row;
-    while (!row) {
-        const fresh = { ...(await admit(context, request, terms)), id, request: fingerprint };
-        row = (await context.ledger.save(fresh)) ? fresh : (await context.ledger.grant(id))?.row;
+    const reader = readers.get(source);
+    if (!reader)
+        throw invalid("source", `no such source; expected one of ${[...readers.keys()].join(", ")}`);
+    await times.note(clock());
+    if (fromAgent)
+        reader.checkAgentRequest(recipient, request.subject ?? recipient);
+    let row = (await ledger.grant(id))?.row;
+    if (!row) {
+        const fresh = { ...(await admit(context, reader, request, terms)), id, request: fingerprint };
+        row = await store.retry(async () => (await ledger.save(fresh)) ? fresh : ((await ledger.grant(id))?.row ?? false));
     }
     if (row.request !== fingerprint) {
         throw RegrantError.at("conflict", "was used for a different request", { field: "idempotency_key" });
     }
-    return { token: await context.ledger.mintToken(row), grant: toGrant(row) };
+    return { token: await ledger.mintToken(row), grant: toGrant(row) };
 }
-async function admit(context, request, asked) {
-    const { readers, ledger, clock } = context;
+async function admit(context, reader, request, asked) {
+    const { ledger, times, clock } = context;
     const { recipient, source, pending } = request;
-    const reader = readers.get(source);
-    if (!reader)
-        throw invalid("source", `no such source; expected one of ${[...readers.keys()].join(", ")}`);
     const subject = request.subject ?? recipient;
     const counterKey = reader.counterKey(subject);
     const floor = counterKey && (await ledger.counter(counterKey));
@@ -47,11 +50,15 @@ async function admit(context, request, asked) {
         throw new RegrantError("unreachable", reading.detail, { reason: reading.outage, cause: reading.cause });
     }
     const now = clock();
+    await times.note(now);
     const text = stringify(defined({ ...asked, version_floor: floor }));
     const terms = withCore((core) => core.admit(text, reader.policy, reading.text, now), String);
     const { ttl_hours, source_version } = parseOutput(terms);
     if (counterKey && source_version !== undefined)
         await ledger.raiseCounter(counterKey, BigInt(source_version));
+    // The core counts microseconds.
+    const expiresAt = Math.ceil(now + Math.round(ttl_hours * 3_600_000_000) / 1000);
+    const life = { expiresAt, order: nextOrder(now) };
     return {
         ...{ terms, recipient, source, subject },
         bind: stringify(request.bind ?? {}),
@@ -62,7 +69,7 @@ async function admit(context, request, asked) {
         approver: null,
         idempotencyKey: request.idempotency_key ?? null,
         secret: random(32),
-        expiresAt: Math.round(now + ttl_hours * 3_600_000),
-        order: [Math.floor(now), issued++].map((part) => String(part).padStart(16, "0")).join("") + random(3),
+        ...life,
+        epoch: await times.noteIssue(now, life.expiresAt, keepFor(life)),
     };
 }

@@ -8,8 +8,9 @@ const FORMAT = 1;
 const DAY = 86_400_000;
 /** How long after its expiry a grant still answers `expired`, and its idempotency key stays taken. */
 const RETENTION = 7 * DAY;
-/** As long as the longest grant. */
-const COUNTER_RETENTION = 3653 * DAY;
+/** As long as the longest grant is kept. */
+export const LONGEST_RETENTION = 3653 * DAY + RETENTION;
+const ORDER_DIGITS = 16;
 export function toGrant(row) {
     const terms = parseOutput(row.terms);
     const { grant_id, recipient, scope, issued_at, ttl_hours, compare, source_snapshot } = terms;
@@ -36,88 +37,60 @@ function toRow(text) {
 /** The gate's state, laid out on a `GrantStore`. */
 export class Ledger {
     store;
-    clock;
-    queues = new Map();
-    constructor(store, clock) {
+    constructor(store) {
         this.store = store;
-        this.clock = clock;
     }
     /** The store is always asked. `earlier` only saves parsing the same text again. */
     async grant(id, earlier) {
-        const text = await this.read(`grant/${id}`);
+        const text = await this.store.get(`grant/${id}`);
         if (text === undefined)
             return undefined;
         return text === earlier?.text ? earlier : { row: toRow(text), text };
     }
     async grants() {
-        return (await this.using((store) => store.values("grant/"))).map(toRow);
+        return (await this.store.values("grant/")).map(toRow);
     }
     /** False if the grant is no longer as it was in `before`, or if it exists and there is no `before`. */
     save(row, before) {
-        return this.swap(`grant/${row.id}`, before?.text, JSON.stringify({ v: FORMAT, ...row }), this.keepFor(row));
-    }
-    /** Runs this process's steps on one grant in turn. `swap` alone is safe, but n racing checks would try n² times. */
-    async inTurn(id, step) {
-        const result = (this.queues.get(id) ?? Promise.resolve()).then(step, step);
-        this.queues.set(id, result);
-        try {
-            return await result;
-        }
-        finally {
-            if (this.queues.get(id) === result)
-                this.queues.delete(id);
-        }
+        return this.store.swap(`grant/${row.id}`, before?.text, JSON.stringify({ v: FORMAT, ...row }), keepFor(row));
     }
     async mintToken(row) {
         const token = `rg_${random(32)}`;
-        await this.swap(`token/${digestSync(token)}`, undefined, row.id, this.keepFor(row));
+        await this.store.swap(`token/${digestSync(token)}`, undefined, row.id, keepFor(row));
         return token;
     }
     async grantIdOf(token) {
-        return this.read(`token/${digestSync(token)}`);
+        return this.store.get(`token/${digestSync(token)}`);
     }
     async wasContinued(recordId) {
-        return (await this.read(`continued/${recordId}`)) !== undefined;
+        return (await this.store.get(`continued/${recordId}`)) !== undefined;
     }
     /** False if another check has continued that record. */
     markContinued(recordId, row) {
-        return this.swap(`continued/${recordId}`, undefined, row.id, this.keepFor(row));
+        return this.store.swap(`continued/${recordId}`, undefined, row.id, keepFor(row));
     }
     /** The highest `version` that a source has given for a subject. */
     async counter(key) {
-        const text = await this.read(`counter/${key}`);
+        const text = await this.store.get(`counter/${key}`);
         return text === undefined ? undefined : BigInt(text);
     }
     async raiseCounter(key, counter) {
-        for (;;) {
+        await this.store.retry(async () => {
             const known = await this.counter(key);
             if (known !== undefined && known >= counter)
-                return;
-            if (await this.swap(`counter/${key}`, known?.toString(), String(counter), COUNTER_RETENTION))
-                return;
-        }
-    }
-    keepFor(row) {
-        return Math.ceil(Math.max(row.expiresAt - this.clock(), 0)) + RETENTION;
-    }
-    async read(key) {
-        return (await this.using((store) => store.get(key))) ?? undefined;
-    }
-    swap(key, expected, next, keepFor) {
-        return this.using(async (store) => {
-            const swapped = await store.swap(key, expected, next, keepFor);
-            // Callers try again on false, and would do so for ever on a store that returns nothing.
-            if (typeof swapped !== "boolean")
-                throw new TypeError("swap must return true or false");
-            return swapped;
+                return true;
+            return this.store.swap(`counter/${key}`, known?.toString(), String(counter), LONGEST_RETENTION);
         });
     }
-    async using(step) {
-        try {
-            return await step(this.store);
-        }
-        catch (cause) {
-            throw new RegrantError("store_unavailable", "the grant store failed", { cause });
-        }
-    }
+}
+/** A grant's whole lifetime and then the retention. It reads no clock, since a wrong one would cut it short. */
+export function keepFor({ expiresAt, order }) {
+    const issuedAt = Number(order.slice(0, ORDER_DIGITS));
+    return expiresAt - issuedAt + RETENTION;
+}
+/** Orders the grants of one millisecond. */
+let issued = 0;
+/** The `order` of a grant that is issued at `now`. */
+export function nextOrder(now) {
+    return ([Math.floor(now), issued++].map((part) => String(part).padStart(ORDER_DIGITS, "0")).join("") + random(3));
 }

@@ -4,16 +4,22 @@ import type { Outage } from "../types.js";
 export type Reading = Answer | Unusable;
 interface Answer {
     text: string;
-    /** It is a response's body, which the application has not looked at. */
-    asSent?: boolean;
+    /** A response's headers: name, value, name, value. */
+    headers?: string[];
 }
 export interface Unusable {
     outage: Outage;
     detail: string;
     cause?: unknown;
 }
+/** The options of a source that say what its answers mean. */
+export interface ReadingRules {
+    goneStatus: number | undefined;
+    whole: boolean;
+    errorsAreFacts: boolean;
+}
 /** What a source's `read` returned, as a reading. */
-export declare function toReading(answer: unknown, goneStatus: number | undefined): Promise<Reading>;
-/** The reading, unless it looks like the first page of a list. */
-export declare function unlessFirstPage(reading: Reading): Reading;
+export declare function toReading(answer: unknown, goneStatus: number | undefined, signal: AbortSignal): Promise<Reading>;
+/** The reading, unless the core finds that it is cached, an error, or part of a list. */
+export declare function inspect(reading: Reading, { whole, errorsAreFacts }: ReadingRules): Reading;
 export {};

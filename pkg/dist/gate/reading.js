@@ -3,24 +3,34 @@ import { withCore } from "../core.js";
 import { RegrantError } from "../error.js";
 import { stringify } from "../json/stringify.js";
 const MAX_READING = 8 << 20;
+/** A stream of nothing but empty chunks reaches no limit on size, and can keep the time-out from firing. */
+const MAX_EMPTY_CHUNKS = 10_000;
+const FETCH_ALL = "fetch every page in read and return them as one";
+/** For each kind of finding of the core: the outage, and what to do about it. */
+const FINDINGS = {
+    cached: ["not_fresh", "read must not use a cache"],
+    error: ["malformed", "if that field is a fact of the record, set errorsAreFacts: true"],
+    paged: ["incomplete", `${FETCH_ALL}, and set whole: true`],
+    partial: ["incomplete", FETCH_ALL],
+};
 /** What a source's `read` returned, as a reading. */
-export async function toReading(answer, goneStatus) {
+export async function toReading(answer, goneStatus, signal) {
     if (answer === undefined)
         return { outage: "no_answer", detail: "read returned undefined" };
     // By its tag, since undici and other libraries have a Response class of their own.
     const isResponse = Object.prototype.toString.call(answer) === "[object Response]";
-    return isResponse ? fromResponse(answer, goneStatus) : fromValue(answer);
+    return isResponse ? fromResponse(answer, goneStatus, signal) : fromValue(answer);
 }
-/** The reading, unless it looks like the first page of a list. */
-export function unlessFirstPage(reading) {
+/** The reading, unless the core finds that it is cached, an error, or part of a list. */
+export function inspect(reading, { whole, errorsAreFacts }) {
     if (!("text" in reading) || reading.text.length > MAX_READING)
         return reading;
-    const sign = withCore((core) => core.signOfFirstPage(reading.text, reading.asSent ?? false));
-    return sign ? firstPage(`has ${sign}`, ", or set whole: true if there are no more") : reading;
-}
-function firstPage(sign, otherwise = "") {
-    const detail = `the answer ${sign}; fetch every page in read and return them as one${otherwise}`;
-    return { outage: "incomplete", detail };
+    const finding = withCore((core) => core.inspect(reading.text, reading.headers ?? [], whole, errorsAreFacts));
+    if (!finding)
+        return reading;
+    const [kind, sign] = finding;
+    const [outage, remedy] = FINDINGS[kind];
+    return { outage, detail: `${sign}; ${remedy}` };
 }
 function fromValue(value) {
     try {
@@ -32,48 +42,52 @@ function fromValue(value) {
         return { outage: "malformed", detail: cause.message, cause };
     }
 }
-async function fromResponse(response, goneStatus) {
+async function fromResponse(response, goneStatus, signal) {
     const early = withoutBody(response, goneStatus);
-    if (!early)
-        return readBody(response);
-    response.body?.cancel().catch(() => undefined);
-    return early;
+    if (early)
+        response.body?.cancel().catch(() => undefined);
+    const reading = early ?? (await readBody(response, signal));
+    return "text" in reading ? { ...reading, headers: [...response.headers].flat() } : reading;
 }
-function withoutBody({ status, redirected, headers }, goneStatus) {
+function withoutBody({ status, redirected }, goneStatus) {
     if (redirected)
         return { outage: "source_error", detail: "the source answered with a redirect" };
-    if (status !== 200 && status !== goneStatus) {
-        return { outage: "source_error", detail: `the source answered with status ${status}` };
-    }
-    if (/[1-9]/.test(headers.get("age") ?? "")) {
-        return { outage: "not_fresh", detail: "the answer came from a cache" };
-    }
     if (status === goneStatus)
         return { text: "null" };
-    const linksOn = /;\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?next\b/i.test(headers.get("link") ?? "");
-    return linksOn ? firstPage("links to a next page") : undefined;
+    if (status !== 200)
+        return { outage: "source_error", detail: `the source answered with status ${status}` };
 }
-async function readBody(response) {
+async function readBody(response, signal) {
     const reader = response.body?.getReader();
+    const cancel = () => reader?.cancel().catch(() => undefined);
+    // A `read` that does not pass the signal on would leave its body to be read for ever.
+    signal.addEventListener("abort", cancel);
+    if (signal.aborted)
+        cancel();
     const chunks = [];
     let size = 0;
+    let emptyChunks = 0;
     try {
         for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
             size += chunk.value.length;
-            if (size > MAX_READING) {
-                await reader?.cancel();
+            if (size > MAX_READING)
                 return { outage: "incomplete", detail: "the reading is over the limit of 8 MiB" };
-            }
-            chunks.push(chunk.value);
+            if (chunk.value.length > 0)
+                chunks.push(chunk.value);
+            else if (++emptyChunks > MAX_EMPTY_CHUNKS)
+                return { outage: "incomplete", detail: "the answer does not end" };
         }
     }
     catch (cause) {
         return { outage: "incomplete", detail: "the answer was cut off", cause };
     }
+    finally {
+        cancel();
+    }
     try {
         // Not response.text(), which turns every bad byte into U+FFFD and so makes different answers equal.
         const text = new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(chunks).arrayBuffer());
-        return { text, asSent: true };
+        return { text };
     }
     catch (cause) {
         return { outage: "malformed", detail: "the answer is not UTF-8", cause };

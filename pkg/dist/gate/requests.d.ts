@@ -5,5 +5,7 @@ export declare function checkCheck(request: CheckRequest): void;
 export declare function checkQuery(query: GrantQuery): void;
 /** Dots alone would be resolved as a path. */
 export declare function checkGrantId(grantId: string): string;
+/** What a request asks for, without who asks. */
+export declare function withoutOrigin(request: IssueRequest): IssueRequest;
 /** A request as JSON text, within the limit on its size. */
 export declare function requestText(request: unknown): string;

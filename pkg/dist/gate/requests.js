@@ -5,7 +5,7 @@ import { defined, isPlain, stringify } from "../json/stringify.js";
 import { expect, expectFields, isOptional, isText } from "../options.js";
 const MAX_REQUEST = 1 << 20;
 const MAX_PAGE = 1000;
-const ISSUE = "recipient scope source ttl ttl_hours subject bind uses pending idempotency_key".split(" ");
+const ISSUE = "recipient scope source ttl ttl_hours subject bind uses pending idempotency_key from_agent".split(" ");
 const isCount = (value) => Number.isSafeInteger(value) && value > 0;
 export function checkIssue(request) {
     expectFields(request, ISSUE);
@@ -15,6 +15,7 @@ export function checkIssue(request) {
     expect(names.length > 0 && names.every(isText), "subject", "a name, or an object of names");
     expect(isCount(uses ?? 1), "uses", "a whole number above 0");
     expect(isOptional(pending, "boolean"), "pending", "true or false");
+    expect(isOptional(request.from_agent, "boolean"), "from_agent", "true or false");
     expect(isOptional(key, "string") && key !== "", "idempotency_key", "text");
 }
 export function checkCheck(request) {
@@ -33,6 +34,10 @@ export function checkQuery(query) {
 export function checkGrantId(grantId) {
     expect(isText(grantId) && grantId.isWellFormed() && !/^\.\.?$/.test(grantId), "grant_id", "a grant's id");
     return grantId;
+}
+/** What a request asks for, without who asks. */
+export function withoutOrigin(request) {
+    return isPlain(request) ? defined({ ...request, from_agent: undefined }) : request;
 }
 /** A request as JSON text, within the limit on its size. */
 export function requestText(request) {

@@ -20,8 +20,14 @@ export interface Source<S extends Subject = string> extends CompareRules {
     gone?: {
         status: number;
     };
-    /** The answer is complete, even though it looks like the first page of a list. */
+    /** The answer is complete, even though it may look like a page of a list, as a bare array does. */
     whole?: boolean;
+    /** A field such as `error` or `errors` is a fact of the record, and not a failure of the source. */
+    errorsAreFacts?: boolean;
+    /** An adapter may ask for approval though there is neither `require` nor `ceiling`. */
+    anyFacts?: boolean;
+    /** An adapter may ask for approval on the record of a subject who is not the recipient. */
+    anySubject?: boolean;
     /** JSON Pointers, and the values that they must have for a grant to be issued. */
     require?: Record<string, unknown>;
     /** Points at the scope or scopes that must cover a grant's. */
@@ -36,7 +42,11 @@ export declare class Reader {
     /** What a grant pins: with another policy, the source is redefined. */
     readonly fingerprint: string;
     private readonly timeout;
+    private readonly readingRules;
+    private readonly traits;
     constructor(name: string, source: Source<Subject>);
+    /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */
+    checkAgentRequest(recipient: string, subject: Subject): void;
     /** Names the `version` counter of a subject, if the source has one. */
     counterKey(subject: Subject): string | undefined;
     /** Starts a new read. A failure of the source is an outage, not a throw. */

@@ -25,6 +25,11 @@ export type IssueRequest = Lifetime & {
     pending?: boolean;
     /** Repeating it gives a further token for the same grant, snapshot and uses. */
     idempotency_key?: string;
+    /**
+     * Set by the adapters: the agent's side is asking, so `createGate` limits the request as a host limits a
+     * checker key. A wrapper must pass it on. `connect` does not send it.
+     */
+    from_agent?: boolean;
 };
 export interface CheckRequest {
     /** With none, the answer is BLOCK `no_grant`. */

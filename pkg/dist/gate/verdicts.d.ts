@@ -4,6 +4,8 @@ import type { Row } from "./ledger.js";
 import type { Reading } from "./reading.js";
 export interface Facts {
     now: number;
+    /** The latest time that the store has seen since the grant's issue. */
+    latest: number;
     row: Row | undefined;
     redefined: boolean;
     /** The call as JSON text. An approval has none: it asks whether the grant would hold if it were active. */

@@ -20,13 +20,15 @@ export function decide(facts, reading) {
         record.detail = reading.detail;
     return { record };
 }
-function caseText({ row, redefined, call, continuation, versionFloor }, outage) {
+function caseText(facts, outage) {
+    const { now, latest, row, redefined, call, continuation, versionFloor } = facts;
     const state = row && call ? { bind: new RawJson(row.bind), status: row.status, uses: row.uses, used: row.used } : {};
     return stringify(defined({
         grant: row
             ? extend(row.terms, row.status === "revoked" ? { status: row.status, ...state } : state)
             : null,
         call: call && extend(call, { continuation }),
+        latest_time: row && latest > now ? new Date(latest) : undefined,
         source_redefined: redefined,
         version_floor: versionFloor,
         ...outage,

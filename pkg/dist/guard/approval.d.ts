@@ -25,8 +25,6 @@ export interface ApprovalRequest extends CallRef {
 /** The idempotency key of a call's grant. It finds the same snapshot from any process, with nothing saved. */
 export declare function keyOf({ recipient, tool, callId, thread }: CallRef): Promise<string>;
 export declare function toRequest({ recipient, tool, callId, thread }: CallRef, grant: Grant): ApprovalRequest;
-/** Arguments as JSON for a person to read, with escapes for what would be unseen or would reorder the line. */
-export declare function legible(input: Json): string;
 /** Looks up what a call asked for, to show it to the person who decides. */
 export declare function findCall(gate: Gate, call: CallRef): Promise<ApprovalRequest>;
 /** Approves a call, if `arguments`, which the person saw, are exactly what will execute. */

@@ -28,11 +28,6 @@ export function toRequest({ recipient, tool, callId, thread }, grant) {
         expires_at,
     };
 }
-/** Arguments as JSON for a person to read, with escapes for what would be unseen or would reorder the line. */
-export function legible(input) {
-    const spell = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    return stringify(input).replace(/(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, (char) => char.split("").map(spell).join(""));
-}
 async function grantOf(gate, call) {
     const { grants } = await gate.list({ idempotency_key: await keyOf(call), recipient: call.recipient });
     const [grant, other] = grants;

@@ -3,11 +3,16 @@ import type { CheckRecord, CheckRequest } from "../gate/types.js";
 import { type ApprovalRequest } from "./approval.js";
 import { type GuardOptions, type ToolCall } from "./options.js";
 import { RefusalError } from "./refusal.js";
+import { type TurnKey } from "./turns.js";
 export interface Attempt<Context, Input> extends ToolCall<Context, Input> {
     /** The framework's id for the call, which stays the same when it is resumed. */
     callId?: string;
     /** Shared by the calls of one model turn. */
-    batch?: object;
+    batch?: TurnKey;
+    /** The call's id, if the model's message is known to list it. */
+    listedId?: string;
+    /** The framework paused this call for an approval of its own, and now resumes it. */
+    approvedInFramework?: boolean;
     signal?: AbortSignal;
     /** Runs before the check, and may throw to stop the call or to pause it. */
     before?(): Promise<void>;
@@ -31,6 +36,8 @@ export declare class Guard<Context, Input> {
     private readonly options;
     constructor(options: GuardOptions<Context, Input>);
     get needsApproval(): boolean;
+    /** Throws if a tool under a standing grant asks for the framework's approval. */
+    rejectOwnApproval(tool: string, needsApproval: unknown): void;
     /** Has the gate take the snapshot for a call. Asking again finds the same grant, and reads nothing. */
     ask(attempt: Attempt<Context, Input>): Promise<Asked>;
     /** Runs `body` on an ALLOW, and otherwise throws a `RefusalError`. */
@@ -45,5 +52,6 @@ export declare class Guard<Context, Input> {
     /** A gate's error may quote a source, so the application gets it and the model only its code. */
     private atGate;
 }
+export declare function isAsyncGenerator(value: unknown): value is AsyncGenerator;
 /** Whether a function is declared `async function*`. A wrapper has to know before it may call it. */
 export declare function streams(fn: unknown): boolean;

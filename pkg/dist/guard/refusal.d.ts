@@ -7,13 +7,16 @@ export type Advice = "retry" | "ask_again" | "stop";
 export declare class RefusalError extends Error {
     readonly advice: Advice;
     readonly name = "RefusalError";
-    /** The gate's record. There is none if the person declined, or if the gate failed, which `cause` tells. */
+    /** The gate's record. There is none if the gate was not asked, or if it failed, which `cause` tells. */
     readonly record?: CheckRecord;
     private constructor();
     /** `cause` is why no grant was issued. */
     static refused(record: CheckRecord, cause?: RegrantError): RefusalError;
     static failed(cause: RegrantError): RefusalError;
     static declined(): RefusalError;
+    /** `cause` tells the application what to change. */
+    static replayable(cause: RegrantError): RefusalError;
+    static replayed(): RefusalError;
     /** What a client may be told, for programs. */
     get summary(): {
         advice: Advice;

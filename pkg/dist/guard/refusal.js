@@ -36,6 +36,14 @@ export class RefusalError extends Error {
     static declined() {
         return new RefusalError("the user declined it", "stop");
     }
+    /** `cause` tells the application what to change. */
+    static replayable(cause) {
+        const why = "its approval could be replayed, so the application must guard it with approval, not token";
+        return new RefusalError(why, "stop", undefined, cause);
+    }
+    static replayed() {
+        return new RefusalError("this call has already run once", "stop");
+    }
     /** What a client may be told, for programs. */
     get summary() {
         if (!this.record)

@@ -6,5 +6,10 @@ export interface Turn {
     start(): void;
     end(): void;
 }
-/** Joins the calls that share `key` and that arrive before any of them has started. */
-export declare function takeTurn(key?: object): Turn;
+/** What the calls of one model turn have in common: an object by its identity, or a text. */
+export type TurnKey = object | string;
+/**
+ * Joins the calls that share `key` and that arrive before any of them has started. A call that the model's
+ * message is known to list, as `listedId`, is not made by a running tool, so it may join later too.
+ */
+export declare function takeTurn(key?: TurnKey, listedId?: string): Turn;

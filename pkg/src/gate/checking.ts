@@ -39,16 +39,20 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
   const isOpen = async (id: string, row: Row) =>
     id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
 
+  let claimed = false;
   const outcome = await settle(context, {
     grantId: token ? await ledger.grantIdOf(token) : undefined,
     call,
     async continuation(row) {
-      if (typeof continues === "string") return (await isOpen(continues, row)) ? "open" : "closed";
+      if (typeof continues === "string") return claimed || (await isOpen(continues, row)) ? "open" : "closed";
     },
-    commit: (entry) =>
-      typeof continues === "string"
-        ? ledger.markContinued(continues, entry.row)
-        : ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry),
+    async commit(entry) {
+      if (typeof continues !== "string")
+        return ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry);
+      claimed ||= await ledger.markContinued(continues, entry.row);
+      // The mark is another entry, so writing it does not show that the grant is still unrevoked.
+      return claimed && (await ledger.grant(entry.row.id, entry))?.row.status === entry.row.status;
+    },
   });
   const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
   const id = allowed ? sealed(recordId(), allowed) : recordId();
@@ -63,11 +67,27 @@ export async function approve(
   expectFields(options, ["approver"]);
   const { approver = null } = options;
   expect(isOptional(approver, "string"), "approver", "text");
+  const { store, ledger, times, clock } = context;
+  await times.note(clock());
   const { row } = await existing(context, grantId);
   if (row.status === "active") return toGrant(row);
 
-  const outcome = await settle(context, { grantId, commit: async () => true });
   // Reported first: if onDecision fails, the grant must stay pending.
+  await reportApproval(context, await settle(context, { grantId, commit: async () => true }));
+  return store.retry(async () => {
+    // It may have been revoked, or have expired, while that was reported.
+    const facts = await gather(context, { grantId });
+    const block = screen(facts);
+    if (block) await reportApproval(context, { record: block, row: facts.row });
+    if (!facts.entry) return false;
+    if (facts.entry.row.status === "active") return toGrant(facts.entry.row);
+    const approved: Row = { ...facts.entry.row, status: "active", approver };
+    return (await ledger.save(approved, facts.entry)) && toGrant(approved);
+  });
+}
+
+/** Reports the record of an approval, and throws unless it is an ALLOW. */
+async function reportApproval(context: Context, outcome: Outcome): Promise<void> {
   const record = await report(context, outcome, recordId(), { kind: "approval" });
   if (record.decision === "REFUSED_UNREACHABLE") {
     const reason = record.reason as RegrantError["reason"];
@@ -79,11 +99,6 @@ export async function approve(
   if (record.decision !== "ALLOW") {
     throw new RegrantError("not_approvable", `the grant cannot be approved: ${record.reason}`, { record });
   }
-  const grant = await change(context, grantId, (row) =>
-    row.status === "pending" ? { ...row, status: "active", approver } : row,
-  );
-  // Revoked meanwhile: a second round gives that its record and its error.
-  return grant.status === "active" ? grant : approve(context, grantId, options);
 }
 
 export async function existing({ ledger }: Context, grantId: string): Promise<Entry> {
@@ -92,25 +107,42 @@ export async function existing({ ledger }: Context, grantId: string): Promise<En
   return entry;
 }
 
-export async function change(context: Context, grantId: string, edit: (row: Row) => Row): Promise<Grant> {
-  for (;;) {
+export function revoke(context: Context, grantId: string): Promise<Grant> {
+  return context.store.retry(async () => {
     const entry = await existing(context, grantId);
-    const row = edit(entry.row);
-    if (await context.ledger.save(row, entry)) return toGrant(row);
-  }
+    const revoked: Row = { ...entry.row, status: "revoked" };
+    return (
+      (entry.row.status === "revoked" || (await context.ledger.save(revoked, entry))) && toGrant(revoked)
+    );
+  });
+}
+
+/** Everything that a verdict needs but the source, as it is now. */
+async function gather(
+  { ledger, readers, times, clock }: Context,
+  question: Omit<Question, "commit">,
+  earlier?: Entry,
+): Promise<Facts & { entry?: Entry }> {
+  const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
+  const row = entry?.row;
+  const continuation = row && (await question.continuation?.(row));
+  const redefined = row !== undefined && readers.get(row.source)?.fingerprint !== row.policy;
+  const now = clock();
+  return {
+    entry,
+    row,
+    redefined,
+    call: question.call,
+    continuation,
+    now,
+    latest: await times.note(now, row),
+  };
 }
 
 /** Screens, reads the source, and decides on the grant as it is after the read. */
-async function settle({ ledger, readers, clock }: Context, question: Question): Promise<Outcome> {
-  const gather = async (earlier?: Entry): Promise<Facts & { entry?: Entry }> => {
-    const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
-    const row = entry?.row;
-    const continuation = row && (await question.continuation?.(row));
-    const redefined = row !== undefined && readers.get(row.source)?.fingerprint !== row.policy;
-    return { entry, row, redefined, call: question.call, continuation, now: clock() };
-  };
-
-  const before = await gather();
+async function settle(context: Context, question: Question): Promise<Outcome> {
+  const { store, ledger, readers } = context;
+  const before = await gather(context, question);
   const block = screen(before);
   if (block) return { record: block, row: before.row };
   const reader = before.row && readers.get(before.row.source);
@@ -120,21 +152,15 @@ async function settle({ ledger, readers, clock }: Context, question: Question): 
   const counterKey = reader.counterKey(before.row.subject);
   const versionFloor = counterKey ? await ledger.counter(counterKey) : undefined;
   const reading = await reader.read(before.row.subject);
-  return ledger.inTurn(question.grantId, async () => {
-    for (;;) {
-      const after = await gather(before.entry);
-      const { record, counter } = decide({ ...after, versionFloor }, reading);
-      if (counterKey && counter !== undefined) await ledger.raiseCounter(counterKey, counter);
-      if (record.decision !== "ALLOW" || (after.entry && (await question.commit(after.entry)))) {
-        return {
-          record,
-          row: after.row,
-          didRead: true,
-          cause: "cause" in reading ? reading.cause : undefined,
-        };
-      }
-    }
-  });
+  const cause = "cause" in reading ? reading.cause : undefined;
+  const attempt = async (): Promise<Outcome | false> => {
+    const after = await gather(context, question, before.entry);
+    const { record, counter } = decide({ ...after, versionFloor }, reading);
+    if (counterKey && counter !== undefined) await ledger.raiseCounter(counterKey, counter);
+    if (record.decision === "ALLOW" && !(after.entry && (await question.commit(after.entry)))) return false;
+    return { record, row: after.row, didRead: true, cause };
+  };
+  return store.inTurn(before.row.id, () => store.retry(attempt));
 }
 
 function recordId(): string {

@@ -1,5 +1,7 @@
 import type { Ledger } from "./ledger.js";
+import type { SeenTimes } from "./seen-times.js";
 import type { Reader } from "./source.js";
+import type { StoreClient } from "./store-client.js";
 import type { CheckRecord, Subject } from "./types.js";
 
 /** What a record of the in-process gate was about. */
@@ -20,7 +22,9 @@ export type OnDecision = (record: CheckRecord, event: DecisionEvent) => unknown;
 /** The parts of an in-process gate. */
 export interface Context {
   readers: Map<string, Reader>;
+  store: StoreClient;
   ledger: Ledger;
+  times: SeenTimes;
   clock: () => number;
   onDecision?: OnDecision;
 }

@@ -1,11 +1,13 @@
-import { expect, expectFields, isOptional } from "../options.js";
-import { approve, change, check, existing } from "./checking.js";
+import { expect, expectFields, isOptional, milliseconds, type Timeout } from "../options.js";
+import { approve, check, existing, revoke } from "./checking.js";
 import type { Context, OnDecision } from "./context.js";
 import { grantIdFor, issue } from "./issuing.js";
 import { Ledger, type Row, toGrant } from "./ledger.js";
 import { checkQuery } from "./requests.js";
+import { SeenTimes } from "./seen-times.js";
 import { Reader, type Source } from "./source.js";
 import { type GrantStore, memoryStore } from "./store.js";
+import { StoreClient } from "./store-client.js";
 import type { Gate, GrantPage, GrantQuery, Subject } from "./types.js";
 
 export interface GateOptions<S extends Subject = string> {
@@ -16,13 +18,18 @@ export interface GateOptions<S extends Subject = string> {
   clock?: () => Date | number;
   /** The default keeps grants in memory. */
   store?: GrantStore;
+  /** For each call of the store. The default is 5 s. */
+  storeTimeout?: Timeout;
 }
 
 const PAGE = 100;
 
+/** A time is stored, so one that RFC 3339 cannot spell would fail every later check. */
+const YEAR_10000 = Date.UTC(10_000, 0);
+
 /** A gate inside this process, for a model that acts only through tools. Otherwise use `connect`. */
 export function createGate<S extends Subject = string>(options: GateOptions<S>): Gate {
-  expectFields(options, ["sources", "onDecision", "clock", "store"]);
+  expectFields(options, ["sources", "onDecision", "clock", "store", "storeTimeout"]);
   const { onDecision, store } = options;
   const sources = Object.entries(options.sources ?? {});
   expect(sources.length > 0, "sources", "at least one source, by name");
@@ -37,12 +44,20 @@ export function createGate<S extends Subject = string>(options: GateOptions<S>):
 
   const clock = () => {
     const now = (options.clock ?? Date.now)()?.valueOf();
-    expect(Number.isFinite(now), "clock", "a Date, or milliseconds since 1970");
+    expect(
+      Number.isFinite(now) && now >= 0 && now < YEAR_10000,
+      "clock",
+      "a Date, or milliseconds since 1970",
+    );
     return now;
   };
+  const timeout = milliseconds(options.storeTimeout ?? "5s", "storeTimeout");
+  const client = new StoreClient(store ?? memoryStore(), timeout);
   const context: Context = {
     readers: new Map(sources.map(([name, source]) => [name, new Reader(name, source)])),
-    ledger: new Ledger(store ?? memoryStore(clock), clock),
+    store: client,
+    ledger: new Ledger(client),
+    times: new SeenTimes(client),
     clock,
     onDecision,
   };
@@ -50,7 +65,7 @@ export function createGate<S extends Subject = string>(options: GateOptions<S>):
     issue: (request) => issue(context, request),
     check: (request) => check(context, request),
     approve: (grantId, options = {}) => approve(context, grantId, options),
-    revoke: (grantId) => change(context, grantId, (row) => ({ ...row, status: "revoked" })),
+    revoke: (grantId) => revoke(context, grantId),
     get: async (grantId) => toGrant((await existing(context, grantId)).row),
     list: (query = {}) => list(context, query),
   };

@@ -2,7 +2,7 @@ import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
 import { parseOutput } from "../json/parse.js";
 import { digestSync } from "./digest.js";
-import type { GrantStore } from "./store.js";
+import type { StoreClient } from "./store-client.js";
 import type { Grant, Subject } from "./types.js";
 
 /** The `v` of a stored grant. It stands for the layout of the other keys too, which are reached only through one. */
@@ -13,8 +13,10 @@ const DAY = 86_400_000;
 /** How long after its expiry a grant still answers `expired`, and its idempotency key stays taken. */
 const RETENTION = 7 * DAY;
 
-/** As long as the longest grant. */
-const COUNTER_RETENTION = 3653 * DAY;
+/** As long as the longest grant is kept. */
+export const LONGEST_RETENTION = 3653 * DAY + RETENTION;
+
+const ORDER_DIGITS = 16;
 
 /** A grant as it is stored. Documents stay JSON text, so that no number is rounded on the way. */
 export interface Row {
@@ -36,8 +38,11 @@ export interface Row {
   request: string;
   /** Seals this grant's record ids. */
   secret: string;
+  /** The first whole millisecond at which the grant has expired. */
   expiresAt: number;
-  /** Sorts by the time of issue. */
+  /** Which of the store's times count against the grant: see `SeenTimes`. Without one, all do. */
+  epoch?: number;
+  /** Starts with the time of issue, and sorts by it. */
   order: string;
 }
 
@@ -72,100 +77,75 @@ function toRow(text: string): Row {
 
 /** The gate's state, laid out on a `GrantStore`. */
 export class Ledger {
-  private readonly queues = new Map<string | undefined, Promise<unknown>>();
-
-  constructor(
-    private readonly store: GrantStore,
-    private readonly clock: () => number,
-  ) {}
+  constructor(private readonly store: StoreClient) {}
 
   /** The store is always asked. `earlier` only saves parsing the same text again. */
   async grant(id: string, earlier?: Entry): Promise<Entry | undefined> {
-    const text = await this.read(`grant/${id}`);
+    const text = await this.store.get(`grant/${id}`);
     if (text === undefined) return undefined;
     return text === earlier?.text ? earlier : { row: toRow(text), text };
   }
 
   async grants(): Promise<Row[]> {
-    return (await this.using((store) => store.values("grant/"))).map(toRow);
+    return (await this.store.values("grant/")).map(toRow);
   }
 
   /** False if the grant is no longer as it was in `before`, or if it exists and there is no `before`. */
   save(row: Row, before?: Entry): Promise<boolean> {
-    return this.swap(
+    return this.store.swap(
       `grant/${row.id}`,
       before?.text,
       JSON.stringify({ v: FORMAT, ...row }),
-      this.keepFor(row),
+      keepFor(row),
     );
-  }
-
-  /** Runs this process's steps on one grant in turn. `swap` alone is safe, but n racing checks would try n² times. */
-  async inTurn<T>(id: string | undefined, step: () => Promise<T>): Promise<T> {
-    const result = (this.queues.get(id) ?? Promise.resolve()).then(step, step);
-    this.queues.set(id, result);
-    try {
-      return await result;
-    } finally {
-      if (this.queues.get(id) === result) this.queues.delete(id);
-    }
   }
 
   async mintToken(row: Row): Promise<string> {
     const token = `rg_${random(32)}`;
-    await this.swap(`token/${digestSync(token)}`, undefined, row.id, this.keepFor(row));
+    await this.store.swap(`token/${digestSync(token)}`, undefined, row.id, keepFor(row));
     return token;
   }
 
   async grantIdOf(token: string): Promise<string | undefined> {
-    return this.read(`token/${digestSync(token)}`);
+    return this.store.get(`token/${digestSync(token)}`);
   }
 
   async wasContinued(recordId: string): Promise<boolean> {
-    return (await this.read(`continued/${recordId}`)) !== undefined;
+    return (await this.store.get(`continued/${recordId}`)) !== undefined;
   }
 
   /** False if another check has continued that record. */
   markContinued(recordId: string, row: Row): Promise<boolean> {
-    return this.swap(`continued/${recordId}`, undefined, row.id, this.keepFor(row));
+    return this.store.swap(`continued/${recordId}`, undefined, row.id, keepFor(row));
   }
 
   /** The highest `version` that a source has given for a subject. */
   async counter(key: string): Promise<bigint | undefined> {
-    const text = await this.read(`counter/${key}`);
+    const text = await this.store.get(`counter/${key}`);
     return text === undefined ? undefined : BigInt(text);
   }
 
   async raiseCounter(key: string, counter: bigint): Promise<void> {
-    for (;;) {
+    await this.store.retry(async () => {
       const known = await this.counter(key);
-      if (known !== undefined && known >= counter) return;
-      if (await this.swap(`counter/${key}`, known?.toString(), String(counter), COUNTER_RETENTION)) return;
-    }
-  }
-
-  private keepFor(row: Row): number {
-    return Math.ceil(Math.max(row.expiresAt - this.clock(), 0)) + RETENTION;
-  }
-
-  private async read(key: string): Promise<string | undefined> {
-    return (await this.using((store) => store.get(key))) ?? undefined;
-  }
-
-  private swap(key: string, expected: string | undefined, next: string, keepFor: number): Promise<boolean> {
-    return this.using(async (store) => {
-      const swapped = await store.swap(key, expected, next, keepFor);
-      // Callers try again on false, and would do so for ever on a store that returns nothing.
-      if (typeof swapped !== "boolean") throw new TypeError("swap must return true or false");
-      return swapped;
+      if (known !== undefined && known >= counter) return true;
+      return this.store.swap(`counter/${key}`, known?.toString(), String(counter), LONGEST_RETENTION);
     });
   }
+}
 
-  private async using<T>(step: (store: GrantStore) => T | Promise<T>): Promise<T> {
-    try {
-      return await step(this.store);
-    } catch (cause) {
-      throw new RegrantError("store_unavailable", "the grant store failed", { cause });
-    }
-  }
+/** A grant's whole lifetime and then the retention. It reads no clock, since a wrong one would cut it short. */
+export function keepFor({ expiresAt, order }: Pick<Row, "expiresAt" | "order">): number {
+  const issuedAt = Number(order.slice(0, ORDER_DIGITS));
+  return expiresAt - issuedAt + RETENTION;
+}
+
+/** Orders the grants of one millisecond. */
+let issued = 0;
+
+/** The `order` of a grant that is issued at `now`. */
+export function nextOrder(now: number): string {
+  return (
+    [Math.floor(now), issued++].map((part) => String(part).padStart(ORDER_DIGITS, "0")).join("") + random(3)
+  );
 }

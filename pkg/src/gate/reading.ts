@@ -8,8 +8,8 @@ export type Reading = Answer | Unusable;
 
 interface Answer {
   text: string;
-  /** It is a response's body, which the application has not looked at. */
-  asSent?: boolean;
+  /** A response's headers: name, value, name, value. */
+  headers?: string[];
 }
 
 export interface Unusable {
@@ -18,26 +18,50 @@ export interface Unusable {
   cause?: unknown;
 }
 
+/** The options of a source that say what its answers mean. */
+export interface ReadingRules {
+  goneStatus: number | undefined;
+  whole: boolean;
+  errorsAreFacts: boolean;
+}
+
 const MAX_READING = 8 << 20;
 
+/** A stream of nothing but empty chunks reaches no limit on size, and can keep the time-out from firing. */
+const MAX_EMPTY_CHUNKS = 10_000;
+
+const FETCH_ALL = "fetch every page in read and return them as one";
+
+/** For each kind of finding of the core: the outage, and what to do about it. */
+const FINDINGS = {
+  cached: ["not_fresh", "read must not use a cache"],
+  error: ["malformed", "if that field is a fact of the record, set errorsAreFacts: true"],
+  paged: ["incomplete", `${FETCH_ALL}, and set whole: true`],
+  partial: ["incomplete", FETCH_ALL],
+} as const;
+
 /** What a source's `read` returned, as a reading. */
-export async function toReading(answer: unknown, goneStatus: number | undefined): Promise<Reading> {
+export async function toReading(
+  answer: unknown,
+  goneStatus: number | undefined,
+  signal: AbortSignal,
+): Promise<Reading> {
   if (answer === undefined) return { outage: "no_answer", detail: "read returned undefined" };
   // By its tag, since undici and other libraries have a Response class of their own.
   const isResponse = Object.prototype.toString.call(answer) === "[object Response]";
-  return isResponse ? fromResponse(answer as Response, goneStatus) : fromValue(answer);
+  return isResponse ? fromResponse(answer as Response, goneStatus, signal) : fromValue(answer);
 }
 
-/** The reading, unless it looks like the first page of a list. */
-export function unlessFirstPage(reading: Reading): Reading {
+/** The reading, unless the core finds that it is cached, an error, or part of a list. */
+export function inspect(reading: Reading, { whole, errorsAreFacts }: ReadingRules): Reading {
   if (!("text" in reading) || reading.text.length > MAX_READING) return reading;
-  const sign = withCore((core) => core.signOfFirstPage(reading.text, reading.asSent ?? false));
-  return sign ? firstPage(`has ${sign}`, ", or set whole: true if there are no more") : reading;
-}
-
-function firstPage(sign: string, otherwise = ""): Unusable {
-  const detail = `the answer ${sign}; fetch every page in read and return them as one${otherwise}`;
-  return { outage: "incomplete", detail };
+  const finding = withCore((core) =>
+    core.inspect(reading.text, reading.headers ?? [], whole, errorsAreFacts),
+  );
+  if (!finding) return reading;
+  const [kind, sign] = finding as [keyof typeof FINDINGS, string];
+  const [outage, remedy] = FINDINGS[kind];
+  return { outage, detail: `${sign}; ${remedy}` };
 }
 
 function fromValue(value: unknown): Reading {
@@ -49,49 +73,50 @@ function fromValue(value: unknown): Reading {
   }
 }
 
-async function fromResponse(response: Response, goneStatus: number | undefined): Promise<Reading> {
-  const early = withoutBody(response, goneStatus);
-  if (!early) return readBody(response);
-  response.body?.cancel().catch(() => undefined);
-  return early;
-}
-
-function withoutBody(
-  { status, redirected, headers }: Response,
+async function fromResponse(
+  response: Response,
   goneStatus: number | undefined,
-): Reading | undefined {
-  if (redirected) return { outage: "source_error", detail: "the source answered with a redirect" };
-  if (status !== 200 && status !== goneStatus) {
-    return { outage: "source_error", detail: `the source answered with status ${status}` };
-  }
-  if (/[1-9]/.test(headers.get("age") ?? "")) {
-    return { outage: "not_fresh", detail: "the answer came from a cache" };
-  }
-  if (status === goneStatus) return { text: "null" };
-  const linksOn = /;\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?next\b/i.test(headers.get("link") ?? "");
-  return linksOn ? firstPage("links to a next page") : undefined;
+  signal: AbortSignal,
+): Promise<Reading> {
+  const early = withoutBody(response, goneStatus);
+  if (early) response.body?.cancel().catch(() => undefined);
+  const reading = early ?? (await readBody(response, signal));
+  return "text" in reading ? { ...reading, headers: [...response.headers].flat() } : reading;
 }
 
-async function readBody(response: Response): Promise<Reading> {
+function withoutBody({ status, redirected }: Response, goneStatus: number | undefined): Reading | undefined {
+  if (redirected) return { outage: "source_error", detail: "the source answered with a redirect" };
+  if (status === goneStatus) return { text: "null" };
+  if (status !== 200) return { outage: "source_error", detail: `the source answered with status ${status}` };
+}
+
+async function readBody(response: Response, signal: AbortSignal): Promise<Reading> {
   const reader = response.body?.getReader();
+  const cancel = () => reader?.cancel().catch(() => undefined);
+  // A `read` that does not pass the signal on would leave its body to be read for ever.
+  signal.addEventListener("abort", cancel);
+  if (signal.aborted) cancel();
   const chunks: BlobPart[] = [];
   let size = 0;
+  let emptyChunks = 0;
   try {
     for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
       size += chunk.value.length;
-      if (size > MAX_READING) {
-        await reader?.cancel();
+      if (size > MAX_READING)
         return { outage: "incomplete", detail: "the reading is over the limit of 8 MiB" };
-      }
-      chunks.push(chunk.value);
+      if (chunk.value.length > 0) chunks.push(chunk.value);
+      else if (++emptyChunks > MAX_EMPTY_CHUNKS)
+        return { outage: "incomplete", detail: "the answer does not end" };
     }
   } catch (cause) {
     return { outage: "incomplete", detail: "the answer was cut off", cause };
+  } finally {
+    cancel();
   }
   try {
     // Not response.text(), which turns every bad byte into U+FFFD and so makes different answers equal.
     const text = new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(chunks).arrayBuffer());
-    return { text, asSent: true };
+    return { text };
   } catch (cause) {
     return { outage: "malformed", detail: "the answer is not UTF-8", cause };
   }

@@ -7,7 +7,8 @@ import type { CheckRequest, GrantQuery, IssueRequest } from "./types.js";
 const MAX_REQUEST = 1 << 20;
 const MAX_PAGE = 1000;
 
-const ISSUE = "recipient scope source ttl ttl_hours subject bind uses pending idempotency_key".split(" ");
+const ISSUE =
+  "recipient scope source ttl ttl_hours subject bind uses pending idempotency_key from_agent".split(" ");
 
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) > 0;
 
@@ -19,6 +20,7 @@ export function checkIssue(request: IssueRequest): void {
   expect(names.length > 0 && names.every(isText), "subject", "a name, or an object of names");
   expect(isCount(uses ?? 1), "uses", "a whole number above 0");
   expect(isOptional(pending, "boolean"), "pending", "true or false");
+  expect(isOptional(request.from_agent, "boolean"), "from_agent", "true or false");
   expect(isOptional(key, "string") && key !== "", "idempotency_key", "text");
 }
 
@@ -40,6 +42,11 @@ export function checkQuery(query: GrantQuery): void {
 export function checkGrantId(grantId: string): string {
   expect(isText(grantId) && grantId.isWellFormed() && !/^\.\.?$/.test(grantId), "grant_id", "a grant's id");
   return grantId;
+}
+
+/** What a request asks for, without who asks. */
+export function withoutOrigin(request: IssueRequest): IssueRequest {
+  return isPlain(request) ? defined({ ...request, from_agent: undefined }) : request;
 }
 
 /** A request as JSON text, within the limit on its size. */

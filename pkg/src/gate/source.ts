@@ -1,9 +1,10 @@
 import { withCore } from "../core.js";
+import { RegrantError } from "../error.js";
 import { defined, stringify } from "../json/stringify.js";
 import { expect, expectFields, milliseconds, type Timeout } from "../options.js";
 import type { CompareRules } from "../types.js";
 import { digestSync } from "./digest.js";
-import { type Reading, toReading, unlessFirstPage } from "./reading.js";
+import { inspect, type Reading, type ReadingRules, toReading } from "./reading.js";
 import type { Subject } from "./types.js";
 
 /** Where the facts behind a grant are read. */
@@ -19,16 +20,32 @@ export interface Source<S extends Subject = string> extends CompareRules {
   timeout?: Timeout;
   /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
   gone?: { status: number };
-  /** The answer is complete, even though it looks like the first page of a list. */
+  /** The answer is complete, even though it may look like a page of a list, as a bare array does. */
   whole?: boolean;
+  /** A field such as `error` or `errors` is a fact of the record, and not a failure of the source. */
+  errorsAreFacts?: boolean;
+  /** An adapter may ask for approval though there is neither `require` nor `ceiling`. */
+  anyFacts?: boolean;
+  /** An adapter may ask for approval on the record of a subject who is not the recipient. */
+  anySubject?: boolean;
   /** JSON Pointers, and the values that they must have for a grant to be issued. */
   require?: Record<string, unknown>;
   /** Points at the scope or scopes that must cover a grant's. */
   ceiling?: string;
 }
 
-const FIELDS =
-  "agentWritable read timeout gone whole watch ignore unordered optional version require ceiling".split(" ");
+const FIELDS = [
+  ...["agentWritable", "read", "timeout", "gone", "whole", "errorsAreFacts", "anyFacts", "anySubject"],
+  ...["watch", "ignore", "unordered", "optional", "version", "require", "ceiling"],
+];
+
+/** What the core says of a source's policy. */
+interface PolicyTraits {
+  /** It has `require` or `ceiling`. */
+  selective: boolean;
+  /** Its `require` names `{recipient}`. */
+  names_recipient: boolean;
+}
 
 /** A source whose options have been checked. */
 export class Reader {
@@ -37,6 +54,8 @@ export class Reader {
   /** What a grant pins: with another policy, the source is redefined. */
   readonly fingerprint: string;
   private readonly timeout: number;
+  private readonly readingRules: ReadingRules;
+  private readonly traits: PolicyTraits;
 
   constructor(
     private readonly name: string,
@@ -44,25 +63,58 @@ export class Reader {
   ) {
     const field = `sources.${name}`;
     expectFields(source, FIELDS, field);
-    const { agentWritable, read, timeout = "2s", gone, whole = false, ...policy } = source;
+    const {
+      agentWritable,
+      read,
+      timeout = "2s",
+      gone,
+      whole,
+      errorsAreFacts,
+      anyFacts,
+      anySubject,
+      ...policy
+    } = source;
     expect(
       agentWritable === false,
       `${field}.agentWritable`,
       "false: an agent must not write its own source",
     );
     expect(typeof read === "function", `${field}.read`, "a function");
-    expect(typeof whole === "boolean", `${field}.whole`, "true or false");
+    for (const [flag, value = false] of Object.entries({ whole, errorsAreFacts, anyFacts, anySubject }))
+      expect(typeof value === "boolean", `${field}.${flag}`, "true or false");
     if (gone !== undefined) {
       expectFields(gone, ["status"], `${field}.gone`);
       expect(gone.status === 404 || gone.status === 410, `${field}.gone.status`, "404 or 410");
     }
     this.timeout = milliseconds(timeout, `${field}.timeout`);
     this.policy = stringify(defined(policy));
-    withCore(
-      (core) => core.checkPolicy(this.policy),
+    this.readingRules = {
+      goneStatus: gone?.status,
+      whole: whole ?? false,
+      errorsAreFacts: errorsAreFacts ?? false,
+    };
+    this.traits = withCore(
+      (core) => JSON.parse(core.checkPolicy(this.policy)),
       (inner) => `${field}.${inner}`,
     );
     this.fingerprint = withCore((core) => core.canonical(this.policy));
+  }
+
+  /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */
+  checkAgentRequest(recipient: string, subject: Subject): void {
+    const forbidden = (problem: string) => new RegrantError("forbidden", `sources.${this.name} ${problem}`);
+    if (!this.traits.selective && !this.source.anyFacts) {
+      throw forbidden(
+        "has neither require nor ceiling, so a demoted user could ask for approval again; add one, such as " +
+          'require: { "/role": "admin" }, or add anyFacts: true',
+      );
+    }
+    if (subject !== recipient && !this.traits.names_recipient && !this.source.anySubject) {
+      throw forbidden(
+        "is asked about a subject who is not the recipient; tie the record to the recipient, such as with " +
+          'require: { "/owner": "{recipient}" }, or add anySubject: true',
+      );
+    }
   }
 
   /** Names the `version` counter of a subject, if the source has one. */
@@ -88,8 +140,8 @@ export class Reader {
       }, this.timeout);
     });
     try {
-      const reading = await Promise.race([late, this.ask(subject, controller.signal)]);
-      return this.source.whole ? reading : unlessFirstPage(reading);
+      const answer = await Promise.race([late, this.ask(subject, controller.signal)]);
+      return inspect(answer, this.readingRules);
     } finally {
       clearTimeout(timer);
     }
@@ -98,7 +150,7 @@ export class Reader {
   private async ask(subject: Subject, signal: AbortSignal): Promise<Reading> {
     try {
       const answer = await this.source.read(structuredClone(subject), { signal });
-      return await toReading(answer, this.source.gone?.status);
+      return await toReading(answer, this.readingRules.goneStatus, signal);
     } catch (cause) {
       // Its message may hold an address or a credential, so it stays out of the record.
       return { outage: "source_error", detail: "read threw an error", cause };

@@ -14,9 +14,26 @@ export interface GrantStore {
 
 const FIRST_SWEEP = 1024;
 
+/** A longer step between two readings of a clock may be a jump. */
+const MAX_STEP = 60_000;
+
+/** Counts the milliseconds that pass on `clock`. Over a jump, it counts those that really passed. */
+function elapsedOn(clock: () => number): () => number {
+  let elapsed = 0;
+  let last = { time: Number.NaN, real: performance.now() };
+  return () => {
+    const next = { time: Number(clock()), real: performance.now() };
+    const step = next.time - last.time;
+    elapsed += step >= 0 && step <= MAX_STEP ? step : next.real - last.real;
+    last = next;
+    return elapsed;
+  };
+}
+
 /** The default store. It is lost with the process, and every token is then BLOCK `no_grant`. */
 export function memoryStore(clock: () => number = Date.now): GrantStore {
   const entries = new Map<string, { value: string; keepUntil: number }>();
+  const elapsed = elapsedOn(clock);
   let sweepAt = FIRST_SWEEP;
 
   // Sweeping each time the map has doubled costs a constant per entry, and needs no timer.
@@ -29,7 +46,7 @@ export function memoryStore(clock: () => number = Date.now): GrantStore {
     get: (key) => entries.get(key)?.value,
     swap(key, expected, next, keepFor) {
       if (entries.get(key)?.value !== expected) return false;
-      const now = clock();
+      const now = elapsed();
       entries.set(key, { value: next, keepUntil: now + keepFor });
       if (entries.size >= sweepAt) sweep(now);
       return true;

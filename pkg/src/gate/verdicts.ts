@@ -8,6 +8,8 @@ import type { Reading } from "./reading.js";
 
 export interface Facts {
   now: number;
+  /** The latest time that the store has seen since the grant's issue. */
+  latest: number;
   row: Row | undefined;
   redefined: boolean;
   /** The call as JSON text. An approval has none: it asks whether the grant would hold if it were active. */
@@ -41,7 +43,8 @@ export function decide(facts: Facts, reading: Reading): Verdict {
   return { record };
 }
 
-function caseText({ row, redefined, call, continuation, versionFloor }: Facts, outage?: object): string {
+function caseText(facts: Facts, outage?: object): string {
+  const { now, latest, row, redefined, call, continuation, versionFloor } = facts;
   const state =
     row && call ? { bind: new RawJson(row.bind), status: row.status, uses: row.uses, used: row.used } : {};
   return stringify(
@@ -50,6 +53,7 @@ function caseText({ row, redefined, call, continuation, versionFloor }: Facts, o
         ? extend(row.terms, row.status === "revoked" ? { status: row.status, ...state } : state)
         : null,
       call: call && extend(call, { continuation }),
+      latest_time: row && latest > now ? new Date(latest) : undefined,
       source_redefined: redefined,
       version_floor: versionFloor,
       ...outage,

@@ -1,0 +1,112 @@
+// The latest time that any gate on a store has seen since each grant's issue, so that a clock that is set back
+// revives nothing. One entry serves all grants. A grant that is issued while the clock is behind the latest
+// time starts a new epoch, and only the times of its own epoch and of later ones count against it.
+import { RegrantError } from "../error.js";
+import { LONGEST_RETENTION, type Row } from "./ledger.js";
+import type { StoreClient } from "./store-client.js";
+
+const KEY = "clock";
+
+/** A time is stored once it is this much later than the last, or as soon as it passes a grant's expiry. */
+const INTERVAL = 1000;
+
+/** The latest time of `epoch`, and of the earlier epochs that it has overtaken. */
+interface Peak {
+  epoch: number;
+  time: number;
+}
+
+interface State extends Peak {
+  /** The peaks of earlier epochs that are later than `time`, oldest epoch first. */
+  earlier: Peak[];
+  /** A time from here on must be stored. */
+  due: number;
+}
+
+const NOTHING_SEEN: State = { epoch: 0, time: 0, earlier: [], due: 0 };
+
+export class SeenTimes {
+  constructor(private readonly store: StoreClient) {}
+
+  /** Takes note of `now`, and returns the latest time that is stored since the issue of `row`. */
+  async note(now: number, row?: Row): Promise<number> {
+    // A grant from before there were epochs is in no list of expiries.
+    const endsRow = (state: State) => row !== undefined && state.time < row.expiresAt && row.expiresAt <= now;
+    const state = await this.update(
+      (state) => now >= state.due || endsRow(state),
+      (state) => this.advance(state, state.epoch, now),
+    );
+    return (state.earlier.find(({ epoch }) => epoch >= (row?.epoch ?? 0)) ?? state).time;
+  }
+
+  /** Takes note of a new grant's expiry, and returns its epoch. */
+  async noteIssue(now: number, expiresAt: number, keepFor: number): Promise<number> {
+    const key = expiriesKey(expiresAt);
+    await this.store.inTurn(key, () =>
+      this.store.retry(async () => {
+        const text = await this.store.get(key);
+        const known = toExpiries(text);
+        return (
+          known.includes(expiresAt) ||
+          this.store.swap(key, text, JSON.stringify([...known, expiresAt]), keepFor)
+        );
+      }),
+    );
+    const state = await this.update(
+      (state) => now < state.time || (now < expiresAt && expiresAt < state.due),
+      (state) => this.advance(state, now < state.time ? state.epoch + 1 : state.epoch, now),
+    );
+    return state.epoch;
+  }
+
+  private async update(
+    isOutdated: (state: State) => boolean,
+    next: (state: State) => Promise<State>,
+  ): Promise<State> {
+    const first = toState(await this.store.get(KEY));
+    if (!isOutdated(first)) return first;
+    return this.store.inTurn(KEY, () =>
+      this.store.retry(async () => {
+        const text = await this.store.get(KEY);
+        const state = toState(text);
+        if (!isOutdated(state)) return state;
+        const updated = await next(state);
+        return (await this.store.swap(KEY, text, JSON.stringify(updated), LONGEST_RETENTION)) && updated;
+      }),
+    );
+  }
+
+  private async advance(state: State, epoch: number, now: number): Promise<State> {
+    const peaks = [...state.earlier, { epoch: state.epoch, time: state.time }];
+    const lists = await Promise.all([now, now + INTERVAL].map((time) => this.store.get(expiriesKey(time))));
+    const upcoming = lists.flatMap(toExpiries).filter((expiry) => expiry > now);
+    const earlier = peaks.filter(({ time }) => time > now);
+    return { epoch, time: now, earlier, due: Math.min(now + INTERVAL, ...upcoming) };
+  }
+}
+
+/** Holds the expiries that fall in the same interval as `time`. */
+function expiriesKey(time: number): string {
+  return `expiries/${Math.floor(time / INTERVAL)}`;
+}
+
+function toExpiries(text: string | undefined): number[] {
+  return text === undefined ? [] : parseEntry(text, (times: number[]) => times.every(Number.isFinite));
+}
+
+function toState(text: string | undefined): State {
+  const isPeak = ({ epoch, time }: Peak) => Number.isFinite(epoch) && Number.isFinite(time);
+  const isState = (state: State) =>
+    isPeak(state) && state.earlier.every(isPeak) && Number.isFinite(state.due);
+  return text === undefined ? NOTHING_SEEN : parseEntry(text, isState);
+}
+
+function parseEntry<T>(text: string, isValid: (entry: T) => boolean): T {
+  try {
+    const entry = JSON.parse(text);
+    if (isValid(entry)) return entry;
+  } catch {
+    // Reported below, like any other damage.
+  }
+  throw new RegrantError("store_unavailable", "the store's entry of times or of expiries is damaged");
+}

@@ -1,0 +1,71 @@
+import { RegrantError } from "../error.js";
+import type { GrantStore } from "./store.js";
+
+/** Each lost `swap` means that another gate won, so a working store never comes near this. */
+const MAX_TRIES = 1000;
+
+/** Calls a `GrantStore`. Every failure is `store_unavailable`, and every wait and retry has an end. */
+export class StoreClient {
+  private readonly queues = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly store: GrantStore,
+    private readonly timeout: number,
+  ) {}
+
+  async get(key: string): Promise<string | undefined> {
+    return (await this.call(() => this.store.get(key))) ?? undefined;
+  }
+
+  values(prefix: string): Promise<string[]> {
+    return this.call(() => this.store.values(prefix));
+  }
+
+  async swap(key: string, expected: string | undefined, next: string, keepFor: number): Promise<boolean> {
+    const swapped = await this.call(() => this.store.swap(key, expected, next, keepFor));
+    if (typeof swapped !== "boolean") throw failed(new TypeError("swap must return true or false"));
+    return swapped;
+  }
+
+  /** Repeats `attempt` while it returns false, as it does when it loses a `swap`. */
+  async retry<T>(attempt: () => Promise<T | false>): Promise<T> {
+    const deadline = performance.now() + this.timeout;
+    for (let tries = 0; tries < MAX_TRIES && performance.now() <= deadline; tries++) {
+      const result = await attempt();
+      if (result !== false) return result;
+    }
+    throw new RegrantError("store_unavailable", "the grant store's swap keeps returning false");
+  }
+
+  /** Runs this gate's steps on one key in turn. `swap` alone is safe, but n racing checks would try n² times. */
+  async inTurn<T>(key: string, step: () => Promise<T>): Promise<T> {
+    const result = (this.queues.get(key) ?? Promise.resolve()).then(step, step);
+    this.queues.set(key, result);
+    try {
+      return await result;
+    } finally {
+      if (this.queues.get(key) === result) this.queues.delete(key);
+    }
+  }
+
+  private async call<T>(method: () => T | Promise<T>): Promise<T> {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    try {
+      const answer = method();
+      // A timer would be much of the cost of a store in memory.
+      if (typeof Object(answer).then !== "function") return answer;
+      const late = new Promise<never>((_, reject) => {
+        timer = setTimeout(() => reject(new Error(`no answer in ${this.timeout} ms`)), this.timeout);
+      });
+      return await Promise.race([answer, late]);
+    } catch (cause) {
+      throw failed(cause);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function failed(cause: unknown): RegrantError {
+  return new RegrantError("store_unavailable", "the grant store failed", { cause });
+}
