@@ -74,15 +74,19 @@ export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** Controls, format characters, odd spaces, and whatever Unicode says is not drawn. */
+export const INVISIBLE = /(?![ \n])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+
+/** A character as JSON escapes. */
+export function spell(char: string): string {
+  return char
+    .split("")
+    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .join("");
+}
+
 /** Cuts a text short, and spells out characters that would hide a difference or reorder the line. */
 export function legible(text: string, limit: number): string {
-  const spell = (char: string) =>
-    char
-      .split("")
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
-      .join("");
-  const shown = text
-    .slice(0, limit)
-    .replace(/(?![ \n])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, spell);
+  const shown = text.slice(0, limit).replace(INVISIBLE, spell);
   return text.length > limit ? `${shown}… (${plural(text.length - limit, "more character")})` : shown;
 }

@@ -131,3 +131,17 @@ test("with a 1 MB source, typing runs ahead of the core and the last keystroke d
   await ui.page.workers()[0].evaluate(() => self.release());
   assert.deepEqual(await ui.diff(), [["/note", '""', '"typed"']]);
 });
+
+test("what is not drawn is spelt out in the editors, the diff and a notice", async (t) => {
+  const playground = await visit(t);
+  const hidden = "\u00ad\u3164\ufe0f\u{e0100}\u115f\u00a0";
+  const spelt = String.raw`\u00ad\u3164\ufe0f\udb40\udd00\u115f\u00a0`;
+  const grant = { grant_id: "g", recipient: "ada", scope: "pay", source_snapshot: { role: "admin" } };
+  const dated = { ...grant, issued_at: "2026-06-04T20:00:00Z", ttl_hours: 2 };
+  const facts = { now: "2026-06-04T21:00:00Z", grant: dated, source_current: { role: `admin${hidden}` } };
+  await playground.open("case.json", JSON.stringify(facts));
+  assert.deepEqual(await playground.diff(), [["/role", '"admin"', `"admin${spelt}"`]]);
+  assert.equal((await playground.texts(".cm-specialChar")).join(""), spelt);
+  await playground.pick(`bad${hidden}.json`, "{");
+  assert.ok((await playground.notice()).includes(`bad${spelt}.json`));
+});

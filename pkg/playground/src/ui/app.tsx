@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { exportPacket, openFile, share } from "../actions.ts";
 import { attempt, busy, notice, sheet } from "../state.ts";
+import { legible } from "../words.ts";
 import { Cases } from "./cases.tsx";
 import { Editors } from "./editors.tsx";
 import { Icon } from "./icon.tsx";
@@ -87,7 +88,7 @@ function Notice(): JSX.Element {
       {shown && (
         <div class={shown.bad ? "notice bad" : "notice"}>
           <Icon name={shown.bad ? "fails" : "holds"} />
-          <p>{shown.text}</p>
+          <p>{legible(shown.text, 1000)}</p>
           <button type="button" onClick={dismiss}>
             Dismiss
           </button>

@@ -15,6 +15,7 @@ import {
 } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { Problem } from "../model.ts";
+import { INVISIBLE, spell } from "../words.ts";
 
 export interface Editor {
   setText(text: string): void;
@@ -49,6 +50,16 @@ const theme = EditorView.theme({
   ".problem-mark": { textDecoration: "underline wavy var(--stale)", textUnderlineOffset: "3px" },
 });
 
+/** A tab is left to indent. */
+const SPECIAL = new RegExp(`(?!\\t)${INVISIBLE.source}`, "gu");
+
+function spelt(code: number): HTMLElement {
+  const span = document.createElement("span");
+  span.className = "cm-specialChar";
+  span.textContent = spell(String.fromCodePoint(code));
+  return span;
+}
+
 export function mountEditor(host: HTMLElement, { name, empty, text, onEdit }: Options): Editor {
   const problems = new Compartment();
   let known = text;
@@ -64,7 +75,7 @@ export function mountEditor(host: HTMLElement, { name, empty, text, onEdit }: Op
       history(),
       bracketMatching(),
       indentOnInput(),
-      highlightSpecialChars(),
+      highlightSpecialChars({ specialChars: SPECIAL, render: spelt }),
       placeholder(empty),
       keymap.of([...standardKeymap, ...historyKeymap]),
       problems.of([]),

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { type Answer, SCALE, type Timeline } from "../model.ts";
 import { edit, type Sheet } from "../state.ts";
-import { duration, moment } from "../words.ts";
+import { duration, legible, moment } from "../words.ts";
 import { Chip } from "./icon.tsx";
 
 /** Slider steps in one lifetime. It divides the usual lifetimes into round times. */
@@ -41,7 +41,7 @@ export function TimelineCard({ sheet: { draft, verdict, problem } }: { sheet: Sh
           />
         </label>
       </div>
-      {problem?.place === "now" && <p class="problem">{problem.message}</p>}
+      {problem?.place === "now" && <p class="problem">{legible(problem.message, 400)}</p>}
       {timeline ? (
         <div inert={problem !== null}>
           <Chart timeline={timeline} now={draft.now} change={draft.change} event={EVENTS[draft.answer]} />
