@@ -58,6 +58,19 @@ test("an expiry within the second of issue, or between two milliseconds, is seen
   }
 });
 
+test("a time that an issue sees after its read counts, though no grant comes of it", async () => {
+  const read = (subject) => {
+    if (subject === "ada") return admin();
+    time.now += HOUR;
+    return null;
+  };
+  const { time, gate } = twoGates({ read });
+  const { reason } = await grantOn(gate);
+  await assert.rejects(grantOn(gate, { subject: "gone" }), { code: "unjustified" });
+  time.now = START;
+  assert.equal(await reason(), "expired");
+});
+
 test("an expired request cannot be approved after the clock is set back", async () => {
   const { time, gate } = twoGates();
   const { grant } = await grantOn(gate, { pending: true });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 import { AIMessage } from "@langchain/core/messages";
 import { tool as langchainTool } from "@langchain/core/tools";
-import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
+import { Command, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createReactAgent } from "@langchain/langgraph/prebuilt";
 import { tool as agentsTool, RunState, run } from "@openai/agents";
 import * as ai7 from "ai";
@@ -223,4 +223,19 @@ test("LangChain: a later turn whose provider repeats the call id is no replay", 
   for (const content of ["Go.", "Again."])
     await agent.invoke({ messages: [{ role: "user", content }] }, THREAD);
   assert.equal(execute.mock.callCount(), 2);
+});
+
+test("LangChain: a node that interrupts about something else may then make a call, once", async () => {
+  const { execute, options } = await standingRefund();
+  const [refund] = guardLangChain([graphTool(execute)], options);
+  const node = async () => {
+    interrupt("Which account?");
+    return { messages: [await refund.invoke({ type: "tool_call", name: "refund", id: "call_1", args: {} })] };
+  };
+  const build = ({ checkpointer }) =>
+    new StateGraph(MessagesAnnotation).addNode("node", node).addEdge(START, "node").compile({ checkpointer });
+  const resume = await pausedGraph(build, [], "savings");
+  assert.equal(await resume(), "refunded");
+  await resume();
+  assert.equal(execute.mock.callCount(), 1);
 });

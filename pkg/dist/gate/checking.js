@@ -18,20 +18,20 @@ export async function check(context, request) {
         return `${nonce}.${digestSync(row.secret, nonce, token ?? "", canonical).slice(0, 22)}`;
     };
     const isOpen = async (id, row) => id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
-    let claimed = false;
     const outcome = await settle(context, {
         grantId: token ? await ledger.grantIdOf(token) : undefined,
         call,
         async continuation(row) {
             if (typeof continues === "string")
-                return claimed || (await isOpen(continues, row)) ? "open" : "closed";
+                return (await isOpen(continues, row)) ? "open" : "closed";
         },
         async commit(entry) {
             if (typeof continues !== "string")
                 return ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry);
-            claimed ||= await ledger.markContinued(continues, entry.row);
+            if (!(await ledger.markContinued(continues, entry.row)))
+                return false;
             // The mark is another entry, so writing it does not show that the grant is still unrevoked.
-            return claimed && (await ledger.grant(entry.row.id, entry))?.row.status === entry.row.status;
+            return (await ledger.grant(entry.row.id, entry))?.row.status === entry.row.status;
         },
     });
     const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
