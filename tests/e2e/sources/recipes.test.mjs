@@ -1,133 +1,152 @@
-// The recipes of docs/sources.md, each on a stand-in that answers as its service is documented to.
+// The recipes for services that cannot be run here, each on a stand-in that answers as it is documented to.
 import assert from "node:assert/strict";
-import { copyFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import test from "node:test";
-import { createAuthority } from "../support/certificates.mjs";
 import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
-import { configuration, startHost, tempDir } from "../support/host.mjs";
-import { example } from "../support/manual.mjs";
+import { configuration, startHost } from "../support/host.mjs";
+import { substitute } from "../support/manual.mjs";
+import { expectRefusals, NO_SUBJECT, recipe, unjustified } from "./recipe-support.mjs";
 import { startService } from "./support.mjs";
 
 const TOKEN = "the-token";
 const ERROR = unreachable("source_error");
 const notFound = (body) => ({ status: 404, body });
+const env = {
+  KEYCLOAK_SECRET: "secret",
+  KEYCLOAK_CLIENT: "c1",
+  TENANT: "acme",
+  CLIENT_ID: "regrant",
+  CLIENT_SECRET: "secret",
+  GROUP_ID: "deployers",
+  APP_ROLE_ID: "deploy",
+  RESOURCE_ID: "app",
+  GITHUB_TOKEN: TOKEN,
+};
 
-test("the recipes", async (t) => {
+/** Starts a host on `text`, whose every service is one that answers with `replies`, by path and query. */
+async function startStandIn(t, text) {
   const replies = {};
   const service = await startService(t, ({ method, url, headers }) => {
     if (method === "POST" && url.pathname.endsWith("/token")) return { body: { access_token: TOKEN } };
     if (headers.authorization !== `Bearer ${TOKEN}`) return { status: 401 };
-    return replies[url.pathname + url.search] ?? notFound("<html>no such route</html>");
+    return replies[decodeURIComponent(url.pathname + url.search)] ?? notFound("<html>no such route</html>");
   });
-  const dir = tempDir(t);
-  writeFileSync(join(dir, "token"), TOKEN);
-  copyFileSync((await createAuthority(t)).caFile, join(dir, "ca.crt"));
-  const recipes = ["scim", "keycloak", "graph", "github", "kubernetes"]
-    .map((name) => example("sources.md", `[sources.${name}]`))
-    .join("")
-    .replace(/https?:\/\/[^/"]+/g, service.url)
-    .replaceAll("/var/run/secrets/kubernetes.io/serviceaccount", dir);
-  const variables = [...recipes.matchAll(/\$\{(\w+)\}/g)].map(([, name]) => [name, TOKEN]);
-  const host = await startHost(t, configuration(recipes), { env: Object.fromEntries(variables) });
-  const issue = (source) => host.issue({ source, recipient: "u1" });
-  const expectUnjustified = (source, path) => expectNoGrant(host, { source, recipient: "u1" }, 422, path);
+  const host = await startHost(t, configuration(text.replace(/https?:\/\/[^/"]+/g, service.url)), { env });
+  return { host, replies, origin: service.url };
+}
 
-  await t.test("SCIM", async () => {
-    const path = "/scim/v2/Users/u1";
-    function serve(ids, active = true) {
-      const meta = { version: `W/"${service.requests.length}"` };
-      replies[path] = {
-        body: { id: "u1", active, meta, groups: ids?.map((value) => ({ value, display: "" })) },
+test("the Keycloak recipe", async (t) => {
+  const { host, replies } = await startStandIn(t, recipe("keycloak"));
+  const wanted = { source: "keycloak", recipient: "u1" };
+  const user = "/admin/realms/acme/users/u1";
+  const [realm, client] = ["realm", "clients/c1"].map((owner) => `${user}/role-mappings/${owner}/composite`);
+  const others = Array.from({ length: 99 }, (_, index) => `role-${index}`);
+  function hold(path, names) {
+    replies[path] = { body: names.map((name) => ({ id: `id-${name}`, name, composite: false })) };
+  }
+  function arrange() {
+    replies[user] = { body: { id: "u1", enabled: true, totp: false, requiredActions: [], notBefore: 0 } };
+    hold(realm, ["deployer", ...others]);
+    hold(client, ["deploy", "view"]);
+    return wanted;
+  }
+  function lose(error) {
+    for (const path of [user, realm, client]) replies[path] = notFound({ error });
+  }
+
+  await t.test("a grant outlasts roles in another order", async () => {
+    const grant = await host.issue(arrange());
+    for (const path of [realm, client]) replies[path].body.reverse();
+    await expect(grant, ALLOW);
+  });
+
+  const [noRole, noClientRole] = [unjustified(/"\/roles/), unjustified(/"\/client_roles/)];
+  const disable = () => Object.assign(replies[user].body, { enabled: false });
+  await expectRefusals(t, host, "keycloak", arrange, [
+    ["the realm role is removed", () => hold(realm, others), CHANGED, noRole],
+    ["the client role is removed", () => hold(client, ["view"]), CHANGED, noClientRole],
+    ["without view-realm, the realm's roles are hidden", () => hold(realm, []), CHANGED, noRole],
+    ["without view-clients, the client's roles are hidden", () => hold(client, []), CHANGED, noClientRole],
+    ["the user is disabled", disable, CHANGED, unjustified(/enabled/)],
+    ["the user is deleted", () => lose("User not found"), GONE, NO_SUBJECT],
+    ["a missing realm is an outage", () => lose("Realm not found."), ERROR, [503, /404/]],
+  ]);
+});
+
+test("the Microsoft Graph recipe", async (t) => {
+  const { host, replies, origin } = await startStandIn(t, recipe("graph"));
+  const user = "/v1.0/users/u1?$select=accountEnabled";
+  const groups = "/v1.0/users/u1/transitiveMemberOf";
+  const roles = "/v1.0/users/u1/appRoleAssignments?$filter=resourceId eq app";
+  function serve(path, ...pages) {
+    const address = (page) =>
+      page > 0 ? `${path}${path.includes("?") ? "&" : "?"}$skiptoken=${page}` : path;
+    const item = (id) =>
+      path === roles ? { id: `assignment-${id}`, appRoleId: id, resourceId: "app" } : { id };
+    for (const [page, ids] of pages.entries()) {
+      const next = page + 1 < pages.length ? origin + encodeURI(address(page + 1)) : undefined;
+      replies[address(page)] = {
+        body: { "@odata.context": path, "@odata.nextLink": next, value: ids.map(item) },
       };
     }
-    serve(undefined);
-    const groupless = await issue("scim");
-    await expect(groupless, ALLOW);
-    serve(["a", "b"]);
-    await expect(groupless, CHANGED);
-    const grant = await issue("scim");
-    serve(["b", "a"]);
-    await expect(grant, ALLOW);
-    serve(undefined);
-    await expect(grant, CHANGED);
-    serve(["a", "b"], false);
-    await expect(grant, CHANGED);
-    await expectUnjustified("scim", /active/);
-    replies[path] = notFound({ schemas: ["urn:ietf:params:scim:api:messages:2.0:Error"], status: "404" });
-    await expect(grant, GONE);
-  });
-
-  await t.test("Keycloak", async () => {
-    const user = "/admin/realms/acme/users/u1";
-    const roles = `${user}/role-mappings/realm/composite`;
-    const held = Array.from({ length: 100 }, (_, id) => ({ id, name: `role-${id}` }));
-    replies[user] = { body: { id: "u1", enabled: true } };
-    replies[roles] = { body: held };
-    const grant = await issue("keycloak");
-    held.reverse();
-    await expect(grant, ALLOW);
-    held.pop();
-    await expect(grant, CHANGED);
-    replies[user].body.enabled = false;
-    await expectUnjustified("keycloak", /enabled/);
-    replies[user] = replies[roles] = notFound({ error: "Realm not found." });
-    await expect(grant, ERROR);
-    replies[user] = replies[roles] = notFound({ error: "User not found" });
-    await expect(grant, GONE);
-  });
-
-  await t.test("Microsoft Graph", async () => {
-    const [user, groups] = ["/v1.0/users/u1?$select=accountEnabled", "/v1.0/users/u1/transitiveMemberOf"];
-    function serve(...pages) {
-      const address = (page) => groups + (page > 0 ? `?$skiptoken=${page}` : "");
-      for (const [page, ids] of pages.entries()) {
-        const next = page + 1 < pages.length ? service.url + address(page + 1) : undefined;
-        replies[address(page)] = { body: { "@odata.nextLink": next, value: ids.map((id) => ({ id })) } };
-      }
-    }
+  }
+  function arrange() {
     replies[user] = { body: { "@odata.context": "users(accountEnabled)", accountEnabled: true } };
-    serve(["a"], [], ["b"]);
-    const grant = await issue("graph");
-    serve(["b", "a"]);
+    serve(groups, ["staff"], [], ["deployers"]);
+    serve(roles, ["view"], ["deploy"]);
+    return { source: "graph", recipient: "u1" };
+  }
+  function remove() {
+    for (const path of [user, groups, roles])
+      replies[path] = notFound({ error: { code: "Request_ResourceNotFound" } });
+  }
+
+  await t.test("a grant outlasts the same items on other pages", async () => {
+    const grant = await host.issue(arrange());
+    serve(groups, ["deployers", "staff"]);
+    serve(roles, ["deploy", "view"]);
     await expect(grant, ALLOW);
-    serve(["a"], [], []);
-    await expect(grant, CHANGED);
-    replies[user].body.accountEnabled = false;
-    await expectUnjustified("graph", /accountEnabled/);
-    replies[user] = replies[groups] = notFound({ error: { code: "Request_ResourceNotFound" } });
-    await expect(grant, GONE);
   });
 
-  await t.test("GitHub", async () => {
-    const path = "/repos/acme/app/collaborators/u1/permission";
-    replies[path] = { body: { permission: "write", role_name: "maintain", user: { login: "u1", id: 1 } } };
-    const grant = await issue("github");
+  const disable = () => Object.assign(replies[user].body, { accountEnabled: false });
+  await expectRefusals(t, host, "graph", arrange, [
+    ["the user leaves the group", () => serve(groups, ["staff"], [], []), CHANGED, unjustified(/\/groups/)],
+    ["the app role is removed", () => serve(roles, ["view"]), CHANGED, unjustified(/appRoleId/)],
+    ["the user is disabled", disable, CHANGED, unjustified(/accountEnabled/)],
+    ["the user is deleted", remove, GONE, NO_SUBJECT],
+  ]);
+});
+
+test("the GitHub recipe, where GitHub differs from Gitea", async (t) => {
+  const pushers = substitute(recipe("github"), {
+    "sources.github": "sources.pushers",
+    '"/access/permission" = "write"': '"/access/user/permissions/push" = true',
+  });
+  const { host, replies } = await startStandIn(t, recipe("github") + pushers);
+  const path = "/repos/acme/app/collaborators/u1/permission";
+  function hold(role_name, permission) {
+    const user = { login: "u1", id: 1, permissions: { pull: true, push: permission !== "read" } };
+    replies[path] = { body: { permission, role_name, user } };
+  }
+
+  await t.test("maintain is not write, and a refused token is an outage", async () => {
+    hold("maintain", "write");
+    const grant = await host.issue({ source: "github", recipient: "u1" });
     await expect(grant, ALLOW);
-    replies[path].body.role_name = "write";
-    assert.deepEqual((await expect(grant, CHANGED)).changed, ["/role_name"]);
+    hold("write", "write");
+    assert.deepEqual((await expect(grant, CHANGED)).changed, ["/access/role_name"]);
     for (const status of [403, 404, 429]) {
       replies[path] = { status };
       await expect(grant, ERROR);
     }
   });
 
-  await t.test("Kubernetes", async () => {
-    const namespace = "/apis/rbac.authorization.k8s.io/v1/namespaces/shop";
-    const metadata = { resourceVersion: "1" };
-    const binding = { metadata, roleRef: { kind: "Role", name: "deployer" }, subjects: [{ name: "u1" }] };
-    const role = { metadata, rules: [{ resources: ["deployments"], verbs: ["get", "update"] }] };
-    replies[`${namespace}/rolebindings/deployers`] = { body: binding };
-    replies[`${namespace}/roles/deployer`] = { body: role };
-    const grant = await issue("kubernetes");
-    await expectNoGrant(host, { source: "kubernetes", recipient: "stranger" }, 422, /subjects/);
-    metadata.resourceVersion = "2";
-    await expect(grant, ALLOW);
-    role.rules[0].verbs.pop();
-    await expect(grant, CHANGED);
-    delete binding.subjects;
-    assert.ok((await expect(grant, CHANGED)).changed.includes("/binding/subjects"));
-    replies[`${namespace}/roles/deployer`] = notFound({ kind: "Status", reason: "NotFound", code: 404 });
-    await expect(grant, GONE);
+  await t.test("requiring `push` admits an admin and a writer, and no reader", async () => {
+    const wanted = { source: "pushers", recipient: "u1" };
+    for (const role of ["admin", "write"]) {
+      hold(role, role);
+      await expect(await host.issue(wanted), ALLOW);
+    }
+    hold("triage", "read");
+    await expectNoGrant(host, wanted, 422, /push/);
   });
 });

@@ -2,10 +2,12 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { configuration, defer, start, startHost, tempDir } from "../support/host.mjs";
-import { example } from "../support/manual.mjs";
 import { reservePort } from "../support/ports.mjs";
 import { tables, withConfiguration } from "../support/settings.mjs";
+import { expectRefusals, NO_SUBJECT, recipe, unjustified } from "./recipe-support.mjs";
 import { expectSeven } from "./support.mjs";
+
+const POLICY = "sys/policies/acl/deploy";
 
 async function startVault(t) {
   const address = `127.0.0.1:${await reservePort()}`;
@@ -35,16 +37,27 @@ async function startVault(t) {
     const response = await fetch(`${env.VAULT_ADDR}/v1/${path}`, request);
     const text = await response.text();
     assert.ok(response.ok, text);
-    return text && JSON.parse(text).data;
+    const answer = JSON.parse(text || "{}");
+    return answer.auth ?? answer.data;
   }
   return { env, api };
 }
 
 test("the recipes, on a real Vault", async (t) => {
   const { env, api } = await startVault(t);
-  const recipes = example("sources.md", "[sources.vault]") + example("sources.md", "[sources.entity]");
-  const host = await startHost(t, configuration(recipes), { env });
-  const put = (subject, role) => api("POST", `secret/data/agents/${subject}`, { data: { role } });
+  const allow = (policy, ...paths) =>
+    api("PUT", `sys/policies/acl/${policy}`, {
+      policy: paths.map((path) => `path "${path}" { capabilities = ["read"] }`).join("\n"),
+    });
+  await allow("regrant", "secret/data/agents/*", "identity/entity/name/*", "identity/group/id/*", POLICY);
+  const reader = await api("POST", "auth/token/create", { policies: ["regrant"], no_default_policy: true });
+  env.VAULT_GROUP = (await api("POST", "identity/group", { name: "deployers" })).id;
+  const recipes = recipe("vault") + recipe("entity");
+  const host = await startHost(t, configuration(recipes), {
+    env: { ...env, VAULT_TOKEN: reader.client_token },
+  });
+  const put = (subject, role, scope_ceiling = "read:*") =>
+    api("POST", `secret/data/agents/${subject}`, { data: { role, scope_ceiling } });
   async function grantOn(subject) {
     await put(subject, "admin");
     const grant = await host.issue({ source: "vault", subject });
@@ -60,6 +73,11 @@ test("the recipes, on a real Vault", async (t) => {
     await expect(grant, ALLOW);
     await put("changing", "viewer");
     assert.deepEqual((await expect(grant, CHANGED)).changed, ["/data/data/role"]);
+  });
+
+  await t.test("a secret that does not cover the scope gives no grant", async () => {
+    await put("narrow", "viewer", "read:notes");
+    await expectNoGrant(host, { source: "vault", recipient: "narrow" }, 422, /scope_ceiling/);
   });
 
   const removals = [
@@ -83,20 +101,43 @@ test("the recipes, on a real Vault", async (t) => {
     await expect(grant, unreachable("rolled_back"));
   });
 
-  await t.test("an entity: its groups in any order, their policies, and its end", async () => {
-    const { id } = await api("POST", "identity/entity", { name: "agent:a", policies: ["read"] });
-    for (const name of ["deployers", "a", "b", "c", "d"]) {
-      await api("POST", "identity/group", { name, policies: ["deploy"], member_entity_ids: [id] });
-    }
-    const grant = await host.issue({ source: "entity" });
+  const group = `identity/group/id/${env.VAULT_GROUP}`;
+  let entities = 0;
+  async function createMember(recipient = `agent:${entities++}`) {
+    const { id } = await api("POST", "identity/entity", { name: recipient, policies: ["read"] });
+    await allow("deploy", "secret/data/deploy/*");
+    await api("POST", group, { policies: ["deploy"], member_entity_ids: [id] });
+    return { recipient, id, entity: `identity/entity/id/${id}` };
+  }
+
+  await t.test("an entity's groups come in any order", async () => {
+    const { recipient, id } = await createMember();
+    for (const name of ["a", "b", "c", "d"])
+      await api("POST", "identity/group", { name, member_entity_ids: [id] });
+    const grant = await host.issue({ source: "entity", recipient });
     for (let read = 0; read < 10; read++) await expect(grant, ALLOW);
-    await api("POST", "identity/group/name/deployers", { policies: ["read"] });
-    assert.match((await expect(grant, CHANGED)).changed.join(), /^\/group\/data\/policies/);
-    await api("POST", `identity/entity/id/${id}`, { disabled: true });
-    await expectNoGrant(host, { source: "entity" }, 422, /disabled/);
-    await api("DELETE", `identity/entity/id/${id}`);
-    await expect(grant, GONE);
   });
+
+  async function makeAgain({ recipient, entity }) {
+    await api("DELETE", entity);
+    await createMember(recipient);
+  }
+  const editEntity =
+    (fields) =>
+    ({ entity }) =>
+      api("POST", entity, fields);
+  const editGroup = (fields) => () => api("POST", group, fields);
+  await expectRefusals(t, host, "entity", createMember, [
+    ["the entity is disabled", editEntity({ disabled: true }), CHANGED, unjustified(/disabled/)],
+    ["the entity gets another policy", editEntity({ policies: ["read", "deny"] }), CHANGED],
+    ["the entity is deleted", ({ entity }) => api("DELETE", entity), GONE, NO_SUBJECT],
+    ["the entity is deleted and made again", makeAgain, CHANGED],
+    ["the entity leaves the group", editGroup({ member_entity_ids: [] }), CHANGED, unjustified(/group_ids/)],
+    ["the group loses the policy", editGroup({ policies: ["read"] }), CHANGED, unjustified(/policies/)],
+    ["the policy is narrowed", () => allow("deploy", "secret/data/deploy/dev"), CHANGED],
+    ["the policy is deleted", () => api("DELETE", POLICY), GONE, NO_SUBJECT],
+    ["the group is deleted", () => api("DELETE", group), GONE, NO_SUBJECT],
+  ]);
 
   await t.test("doctor finds that request_id moves", async (t) => {
     await put("noisy", "admin");
