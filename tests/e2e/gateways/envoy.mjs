@@ -73,11 +73,16 @@ test("Envoy", async (t) => {
     const { ask } = await open({ scope: "files" });
     for (const name of OVERRIDES)
       assert.equal(await ask("POST /files/a", { headers: { [name]: "DELETE" } }), AMBIGUOUS, name);
-    const hopByHop = { "x-http-method-override": "DELETE", connection: "x-http-method-override" };
-    assert.equal(await ask("POST /files/a", { headers: hopByHop }), AMBIGUOUS);
     assert.equal(await ask("POST /files/a?_method=DELETE"), AMBIGUOUS);
     assert.deepEqual(received, []);
     assert.equal(await ask("POST /files/a", { headers: { "x-payment-method": "card" } }), "200");
+  });
+
+  await t.test("an override that Connection hides from the host is hidden from the API too", async () => {
+    const { ask } = await open({ scope: "files" });
+    const headers = { "x-http-method-override": "DELETE", connection: "x-http-method-override" };
+    assert.equal(await ask("POST /files/a", { headers }), "200");
+    assert.equal(received[0].headers["x-http-method-override"], undefined);
   });
 
   await t.test("a path cannot climb out of its route, or out of the prefix", async () => {

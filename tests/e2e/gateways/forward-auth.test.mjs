@@ -158,6 +158,7 @@ for (const name of Object.keys(GATEWAYS)) {
         const answer = await ask("POST /files/a", { headers: { [override]: "DELETE" } });
         assert.match(answer, /^(200|403 BLOCK ambiguous_request)$/, override);
       }
+      await ask("POST /files/a", { headers: { "x-http-method": "DELETE", connection: "x-http-method" } });
       assert.deepEqual(
         received.filter(({ headers }) => Object.values(headers).includes("DELETE")),
         [],

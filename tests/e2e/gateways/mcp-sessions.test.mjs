@@ -170,8 +170,19 @@ test("a session", async (t) => {
   });
 
   await t.test("is needed to resume a stream", async () => {
-    for (const client of [a, keyless])
-      await assertKeptOut(server, client.but({ lastEvent: "7" }), [["GET"]], 400);
+    for (const client of [a, keyless]) {
+      for (const lastEvent of ["7", ["7", "7"]])
+        await assertKeptOut(server, client.but({ lastEvent }), [["GET"]], 400);
+    }
+  });
+
+  await t.test("cannot resume a stream of another session", async () => {
+    const [mine, theirs, open] = [await a.initialize(), await b.initialize(), await keyless.initialize()];
+    server.streams = true;
+    await assertServed(mine);
+    const lastEvent = String(server.hits);
+    for (const other of [theirs, open]) await assertKeptOut(server, other.but({ lastEvent }), [["GET"]]);
+    assert.equal(await mine.but({ lastEvent }).status("GET"), 200);
   });
 });
 

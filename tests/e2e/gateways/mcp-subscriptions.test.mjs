@@ -77,7 +77,7 @@ test("subscriptions/listen", (t) =>
     });
 
     await t.test("is rejected if the server could find a list in it that was not checked", async (t) => {
-      const { listen, server } = await listener(t, { scope: "*" });
+      const { ask, listen, server } = await listener(t, { scope: "*" });
       const lists = [SECRET, [[SECRET]], [{ uri: SECRET }], [TODAY, 1], { 0: SECRET }, true];
       const filters = [
         ...[
@@ -94,6 +94,8 @@ test("subscriptions/listen", (t) =>
       ];
       for (const filter of filters)
         assert.match(String(await listen(...filter)), /^-3260[02]$/, JSON.stringify(filter));
+      const byPosition = request("subscriptions/listen", [{ resourceSubscriptions: [SECRET] }]);
+      assert.equal(fate(await ask(byPosition)), -32602);
       assert.deepEqual(server.received, []);
     });
   }));

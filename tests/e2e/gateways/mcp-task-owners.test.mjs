@@ -41,6 +41,16 @@ test("a task on a shared server", async (t) => {
       await assertHidden(a.but(change), "a2");
   });
 
+  await t.test("cannot be named in the _meta of another client's request", async () => {
+    const [a, b] = [await owner("agent:a", "a6"), await granted(host, "agent:b")];
+    const _meta = { "io.modelcontextprotocol/related-task": { taskId: "a6" } };
+    for (const sent of [request("ping", { _meta }), startTask("b6", { _meta })]) {
+      for (const other of [b, a.but({ token: undefined })])
+        assert.equal(fate(await other.ask(sent)), NO_SUCH_TASK);
+      assert.equal(fate(await a.ask(sent)), "forwarded");
+    }
+  });
+
   await t.test("looks to others like one that does not exist", async () => {
     await owner("agent:a", "a3");
     const b = await granted(host, "agent:b", { scope: "*" });

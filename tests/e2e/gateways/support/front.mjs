@@ -10,7 +10,7 @@ export const frontTable = (upstream, name = "shared") =>
 
 /**
  * A scripted server that knows the ids in `sessions`, and opens `nextId()` at each `initialize`.
- * `hits` counts every request. With `streams` set, it answers in events.
+ * `hits` counts every request. With `streams` set, it answers in events, whose id is `hits`.
  */
 export async function sessionServer(t) {
   const server = Object.assign(scriptedServer(), { sessions: new Set(), nextId: randomUUID, hits: 0 });
@@ -27,7 +27,7 @@ export async function sessionServer(t) {
     const answer = body && server.take(body);
     if (!answer) return response.writeHead(body ? 202 : 200).end();
     response.setHeader("content-type", server.streams ? "text/event-stream" : "application/json");
-    response.end(server.streams ? `data: ${answer}\n\n` : answer);
+    response.end(server.streams ? `id: ${server.hits}\ndata: ${answer}\n\n` : answer);
   });
   return server;
 }
@@ -54,7 +54,7 @@ export function caller(host, who) {
     but,
     status: async (method, body) => (await exchange(method, body)).status,
     /** The JSON-RPC answer, whether it comes whole or as an event. */
-    ask: async (body) => JSON.parse((await exchange("POST", body)).text.replace(/^data: /, "")),
+    ask: async (body) => JSON.parse((await exchange("POST", body)).text.replace(/^id: .*\ndata: /, "")),
     /** The same client, in a new session. */
     initialize: async () =>
       but({ session: (await exchange("POST", request("initialize", {}))).headers["mcp-session-id"] }),
