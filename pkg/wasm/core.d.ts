@@ -12,7 +12,7 @@ export function admit(request: string, policy: string, reading: string, now: num
 export function canonical(json: string): string;
 
 /**
- * Checks a source's policy, and returns the `compare` object that its grants will carry.
+ * Checks a source's policy. Returns, as JSON text, whether it is `selective` and `names_recipient`.
  */
 export function checkPolicy(policy: string): string;
 
@@ -38,6 +38,12 @@ export function evaluate(_case: string, now: number): string;
 export function expiryOnly(_case: string, now: number): string;
 
 /**
+ * Why a source's answer is no reading, as a kind and a sentence, or `undefined` if it is one.
+ * `headers` has each lower-case name followed by its value. Bad JSON is left to `decide`.
+ */
+export function inspect(reading: string, headers: string[], whole: boolean, errors_are_facts: boolean): string[] | undefined;
+
+/**
  * The record of a BLOCK that needs no source, or `undefined` if the source must be read.
  */
 export function screen(_case: string, now: number): string | undefined;
@@ -46,11 +52,6 @@ export function screen(_case: string, now: number): string | undefined;
  * SHA-256 of a text. Web Crypto has it only behind a promise, whose wait would be half of a check.
  */
 export function sha256(text: string): Uint8Array;
-
-/**
- * Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
- */
-export function signOfFirstPage(reading: string, as_sent: boolean): string | undefined;
 
 export type InitInput = RequestInfo | URL | Response | BufferSource | WebAssembly.Module;
 
@@ -63,15 +64,16 @@ export interface InitOutput {
     readonly decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];
     readonly expiryOnly: (a: number, b: number, c: number) => [number, number, number, number];
+    readonly inspect: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number];
     readonly screen: (a: number, b: number, c: number) => [number, number, number, number];
     readonly sha256: (a: number, b: number) => [number, number];
-    readonly signOfFirstPage: (a: number, b: number, c: number) => [number, number];
-    readonly __wbindgen_externrefs: WebAssembly.Table;
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;
     readonly __wbindgen_free: (a: number, b: number, c: number) => void;
+    readonly __wbindgen_externrefs: WebAssembly.Table;
     readonly __externref_table_dealloc: (a: number) => void;
     readonly __externref_drop_slice: (a: number, b: number) => void;
+    readonly __externref_table_alloc: () => number;
     readonly __wbindgen_start: () => void;
 }
 

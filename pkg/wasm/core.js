@@ -69,7 +69,7 @@ export function canonical(json) {
 }
 
 /**
- * Checks a source's policy, and returns the `compare` object that its grants will carry.
+ * Checks a source's policy. Returns, as JSON text, whether it is `selective` and `names_recipient`.
  * @param {string} policy
  * @returns {string}
  */
@@ -194,6 +194,38 @@ export function expiryOnly(_case, now) {
 }
 
 /**
+ * Why a source's answer is no reading, as a kind and a sentence, or `undefined` if it is one.
+ * `headers` has each lower-case name followed by its value. Bad JSON is left to `decide`.
+ * @param {string} reading
+ * @param {string[]} headers
+ * @param {boolean} whole
+ * @param {boolean} errors_are_facts
+ * @returns {string[] | undefined}
+ */
+export function inspect(reading, headers, whole, errors_are_facts) {
+    const val3 = +whole;
+    const val4 = +errors_are_facts;
+    let ptr0, len0, ptr1, len1;
+    try {
+        ptr0 = passStringToWasm0(reading, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        len0 = WASM_VECTOR_LEN;
+        ptr1 = passArrayJsValueToWasm0(headers, wasm.__wbindgen_malloc);
+        len1 = WASM_VECTOR_LEN;
+    } catch (e) {
+        if (ptr1) { wasm.__externref_drop_slice(ptr1, len1); wasm.__wbindgen_free(ptr1, len1 * 4, 4); }
+        if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
+        throw e;
+    }
+    const ret = wasm.inspect(ptr0, len0, ptr1, len1, val3, val4);
+    let v5;
+    if (ret[0] !== 0) {
+        v5 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+    }
+    return v5;
+}
+
+/**
  * The record of a BLOCK that needs no source, or `undefined` if the source must be read.
  * @param {string} _case
  * @param {number} now
@@ -228,28 +260,17 @@ export function sha256(text) {
     wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
     return v2;
 }
-
-/**
- * Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
- * @param {string} reading
- * @param {boolean} as_sent
- * @returns {string | undefined}
- */
-export function signOfFirstPage(reading, as_sent) {
-    const val2 = +as_sent;
-    const ptr0 = passStringToWasm0(reading, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
-    const len0 = WASM_VECTOR_LEN;
-    const ret = wasm.signOfFirstPage(ptr0, len0, val2);
-    let v3;
-    if (ret[0] !== 0) {
-        v3 = getStringFromWasm0(ret[0], ret[1]);
-        wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
-    }
-    return v3;
-}
 function __wbg_get_imports() {
     const import0 = {
         __proto__: null,
+        __wbg___wbindgen_string_get_79aced79d7fa0b56: function(arg0, arg1) {
+            const obj = arg1;
+            const ret = typeof(obj) === 'string' ? obj : undefined;
+            var ptr1 = isLikeNone(ret) ? 0 : passStringToWasm0(ret, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            var len1 = WASM_VECTOR_LEN;
+            getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 1, len1, true);
+            getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 0, ptr1, true);
+        },
         __wbg___wbindgen_throw_a69a1cfc42edeaa0: function(arg0, arg1) {
             throw new Error(getStringFromWasm0(arg0, arg1));
         },
@@ -288,6 +309,12 @@ function __wbg_get_imports() {
         __proto__: null,
         "./core_bg.js": import0,
     };
+}
+
+function addToExternrefTable0(obj) {
+    const idx = wasm.__externref_table_alloc();
+    wasm.__wbindgen_externrefs.set(idx, obj);
+    return idx;
 }
 
 function getArrayJsValueFromWasm0(ptr, len) {
@@ -341,6 +368,20 @@ function getUint8ArrayMemory0() {
         cachedUint8ArrayMemory0 = new Uint8Array(wasm.memory.buffer);
     }
     return cachedUint8ArrayMemory0;
+}
+
+function isLikeNone(x) {
+    return x === undefined || x === null;
+}
+
+function passArrayJsValueToWasm0(array, malloc) {
+    const ptr = malloc(array.length * 4, 4) >>> 0;
+    for (let i = 0; i < array.length; i++) {
+        const add = addToExternrefTable0(array[i]);
+        getDataViewMemory0().setUint32(ptr + 4 * i, add, true);
+    }
+    WASM_VECTOR_LEN = array.length;
+    return ptr;
 }
 
 function passStringToWasm0(arg, malloc, realloc) {

@@ -74,6 +74,7 @@ pub fn requested(request: &wit::Request) -> Result<core::Grant<'_>, Error> {
 pub fn with_reading<T>(reading: &wit::Reading, then: impl FnOnce(core::Reading<'_>) -> T) -> T {
     match reading {
         wit::Reading::Answer(text) => core::Reading::with_text(text, then),
+        wit::Reading::Stored(text) => core::Reading::with_text(text, |reading| then(reading.stored())),
         wit::Reading::Unreachable(outage) => then(core::Reading::Unreachable((*outage).into(), None)),
     }
 }
@@ -93,6 +94,7 @@ pub fn with_terms<T>(
             status: grant.status.into(),
             uses_left: grant.uses_left,
             source_redefined: grant.source_redefined,
+            latest_time: grant.latest_time.map(Instant::from_micros).transpose()?,
             ..core::Grant::new((&grant.id).into(), (&grant.recipient).into(), (&grant.scope).into())?
         })
     });

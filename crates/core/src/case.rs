@@ -94,8 +94,9 @@ impl<'a> Case<'a> {
             "source_version",
             "version_floor",
             "source_redefined",
+            "latest_time",
         ];
-        let [now, grant, call, current, reachable, outage, recorded, version, floor, redefined] =
+        let [now, grant, call, current, reachable, outage, recorded, version, floor, redefined, latest] =
             fields(root, names, NOTES)?;
         if let Some(flaw) = root.flaw(current.value) {
             return Err(flaw.into());
@@ -105,7 +106,9 @@ impl<'a> Case<'a> {
         }
         let mut grant = grant.optional(read_grant)?;
         let (floor, redefined) = (floor.optional(count)?, redefined.optional(boolean)?);
+        let latest = latest.optional(instant)?;
         if let Some((grant, snapshot)) = &mut grant {
+            grant.latest_time = latest;
             grant.source_redefined = redefined == Some(true);
             snapshot.version_floor = snapshot.version_floor.max(floor);
         }

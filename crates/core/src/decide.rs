@@ -17,6 +17,8 @@ const CHANGED_BYTES: usize = 64 << 10;
 pub enum Reading<'a> {
     /// A whole answer. `null` means that the subject is gone.
     Document(Value<'a>),
+    /// The same from a file or a table. Those have no error pages, so whatever differs is a change.
+    Stored(Value<'a>),
     /// An answer from evidence: the rules have already cut it down, so its counter comes apart.
     Recorded(Value<'a>, Option<u64>),
     Unreachable(Outage, Option<String>),
@@ -36,6 +38,11 @@ impl Reading<'_> {
                 then(Reading::Unreachable(outage, Some(error.to_string())))
             }
         }
+    }
+
+    /// The same reading, from a source that has no error pages.
+    pub fn stored(self) -> Self {
+        if let Self::Document(value) = self { Self::Stored(value) } else { self }
     }
 
     fn too_large() -> Self {
@@ -59,6 +66,7 @@ pub fn screen<'a>(
     call: Option<&Call<'a>>,
 ) -> Result<Cleared, Record> {
     let remaining = grant.and_then(|grant| grant.remaining(now));
+    let expired = remaining.is_some_and(|remaining| remaining <= 0);
     let record = |reason| Record {
         reason,
         grant_id: grant.map(|grant| grant.id.as_ref().to_owned()),
@@ -77,8 +85,8 @@ pub fn screen<'a>(
     };
     let blocks = [
         (Reason::Revoked, grant.status == Status::Revoked),
-        (Reason::NotYetValid, grant.dates.is_some_and(|(issued_at, _)| now < issued_at)),
-        (Reason::Expired, remaining.is_some_and(|remaining| remaining <= 0)),
+        (Reason::NotYetValid, !expired && grant.dates.is_some_and(|(issued_at, _)| now < issued_at)),
+        (Reason::Expired, expired),
         (Reason::Pending, grant.status == Status::Pending),
         (Reason::WrongRecipient, call.is_some_and(|call| !same_text(&call.recipient, &grant.recipient))),
         (Reason::WrongScope, call.is_some_and(|call| !grant.scope.cover(&call.scope))),
@@ -141,28 +149,36 @@ fn compare<'a>(
     evidence: bool,
 ) -> Result<Reason, Unusable> {
     let Snapshot { value: before, rules, .. } = snapshot;
-    let (after, counter) = match reading {
+    let is_stored = matches!(reading, Reading::Stored(_));
+    let (mut after, counter) = match reading {
         Reading::Unreachable(outage, detail) => return Err((outage, detail)),
-        Reading::Document(after) if after.kind() == Kind::Null => (after, None),
+        Reading::Document(after) | Reading::Stored(after) if after.kind() == Kind::Null => (after, Ok(None)),
         Reading::Document(after) if is_foreign(snapshot, after) || has_foreign_part(snapshot, after) => {
             return Err(malformed("the answer shares no top-level key with the reading at issue"));
         }
-        Reading::Document(after) => (after, counter(rules, after)?),
-        Reading::Recorded(after, counter) => (after, counter),
+        Reading::Document(after) => (after, Ok(counter(rules, after)?)),
+        // An entry that has lost its counter may have changed in other ways too, and that is drift.
+        Reading::Stored(after) => (after, counter(rules, after)),
+        Reading::Recorded(after, counter) => (after, Ok(counter)),
     };
     let gone = after.kind() == Kind::Null;
     // A case's snapshot may still hold the counter that the rules are about to hide.
     let floor = snapshot.version_floor.max(self::counter(rules, *before).unwrap_or(None));
     rules.apply(*before);
+    let nothing_watched;
     if !gone && !rules.apply(after) {
-        return Err(malformed("the answer is a single value, which has none of the watched paths"));
+        let single_value = || malformed("the answer is a single value, which has none of the watched paths");
+        nothing_watched = Document::parse("{}").ok().filter(|_| is_stored).ok_or_else(single_value)?;
+        after = nothing_watched.root();
     }
-    record.version = counter.map(|read| Version { read, floor: floor.unwrap_or(0) });
+    let read = counter.as_ref().ok().copied().flatten();
+    record.version = read.map(|read| Version { read, floor: floor.unwrap_or(0) });
     let rolled_back = record.version.is_some_and(|version| version.read < version.floor);
     if !rolled_back {
         record.changed = before.differences(after, CHANGED_BYTES);
     }
     if record.changed.is_empty() {
+        counter?;
         record.reading = evidence.then(|| after.to_json());
         return if rolled_back { Err((Outage::RolledBack, None)) } else { Ok(Reason::SourceUnchanged) };
     }

@@ -27,6 +27,8 @@ pub struct Grant<'a> {
     pub uses_left: Option<u64>,
     /// Its source no longer has the address and rules that it had at issue.
     pub source_redefined: bool,
+    /// The latest time that was recorded since its issue. A clock that is set back does not undo that.
+    pub latest_time: Option<Instant>,
 }
 
 /// What a grant recorded of its source.
@@ -115,11 +117,15 @@ impl<'a> Grant<'a> {
             status: Status::Active,
             uses_left: None,
             source_redefined: false,
+            latest_time: None,
         })
     }
 
-    /// Microseconds until it expires.
+    /// Microseconds until it expires: by the clock, unless a time past its expiry has been recorded.
     pub(crate) fn remaining(&self, now: Instant) -> Option<i64> {
-        self.dates.map(|(issued_at, ttl)| issued_at.as_micros() + ttl.as_micros() - now.as_micros())
+        let (issued_at, ttl) = self.dates?;
+        let expiry = issued_at.as_micros() + ttl.as_micros();
+        let passed = self.latest_time.map(Instant::as_micros).filter(|&latest| latest >= expiry);
+        Some(expiry - passed.unwrap_or(i64::MIN).max(now.as_micros()))
     }
 }

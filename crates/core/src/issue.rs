@@ -18,6 +18,8 @@ const MAX_DROPPED_KEYS: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Policy<'a> {
     rules: Rules,
+    /// The source's own `watch`, without the paths of `require` and `ceiling`.
+    watch: Vec<Pointer>,
     require: Vec<(Pointer, Value<'a>)>,
     ceiling: Option<Pointer>,
     /// A reading is an object of several sources' answers, any of which may be an error page.
@@ -53,6 +55,7 @@ impl<'a> Policy<'a> {
                 .collect::<Result<_, Error>>()
                 .map_err(|error| error.within("require"))?;
         let ceiling = ceiling.map(pattern).transpose().map_err(|error| error.within("ceiling"))?;
+        let watch = rules.watch.clone();
         for needed in require.iter().map(|(pointer, _)| pointer).chain(&ceiling).take(MAX_POINTERS + 1) {
             if let Some(ignored) = rules.ignore.iter().find(|ignored| ignored.overlaps(needed)) {
                 let message = format!("\"{ignored}\" hides \"{needed}\", which require or ceiling rests on");
@@ -74,12 +77,23 @@ impl<'a> Policy<'a> {
                 format_args!("\"{stray}\" is not watched; add it to watch too"),
             ));
         }
-        Ok(Self { rules, require, ceiling, has_parts: false })
+        Ok(Self { rules, watch, require, ceiling, has_parts: false })
     }
 
     /// The rules to copy into a grant.
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    /// Whether it turns some records down. If not, whoever asks again after a demotion gets a grant
+    /// that rests on the demotion.
+    pub fn is_selective(&self) -> bool {
+        !self.require.is_empty() || self.ceiling.is_some()
+    }
+
+    /// Whether `require` ties a record to the recipient, so that nobody else's record will do.
+    pub fn names_recipient(&self) -> bool {
+        self.require.iter().any(|(_, required)| names_recipient(*required))
     }
 
     /// Takes the snapshot for `grant`. `version_floor` is the highest counter seen before the read.
@@ -90,7 +104,7 @@ impl<'a> Policy<'a> {
         version_floor: Option<u64>,
     ) -> Result<Admitted, Rejection> {
         let root = match reading {
-            Reading::Document(root) | Reading::Recorded(root, _) => root,
+            Reading::Document(root) | Reading::Stored(root) | Reading::Recorded(root, _) => root,
             Reading::Unreachable(outage, detail) => return Err(Rejection::Unreachable(outage, detail)),
         };
         let unjustified = |field, message: &str| Err(Rejection::Unjustified(Error::new(field, message)));
@@ -120,6 +134,7 @@ impl<'a> Policy<'a> {
                 "the snapshot would be empty, so it records no fact that a grant could rest on",
             );
         }
+        self.check_facts(root).map_err(Rejection::Unjustified)?;
         for (kept, _) in root.members().take(MAX_DROPPED_KEYS) {
             let kept = key_digest(&kept);
             dropped_keys.retain(|&key| key != kept);
@@ -127,17 +142,31 @@ impl<'a> Policy<'a> {
         Ok(Admitted { snapshot: root.to_json(), dropped_keys, part_keys, version })
     }
 
+    /// Refuses a snapshot in which all that is watched is empty. That is how a service answers a caller
+    /// who may not see, and it would go on answering so whatever became of the subject.
+    fn check_facts(&self, snapshot: Value<'_>) -> Result<(), Error> {
+        let whole = [Pointer::default()];
+        let watched = if self.watch.is_empty() { &whole } else { self.watch.as_slice() };
+        if watched.iter().any(|pointer| rules::selects_fact(pointer, snapshot)) {
+            return Ok(());
+        }
+        let is_optional = |pointer| self.rules.optional.iter().any(|optional| optional.overlaps(pointer));
+        let Some(empty) = watched.iter().find(|pointer| !is_optional(pointer)) else { return Ok(()) };
+        let (field, what) = match self.watch.is_empty() {
+            true => ("source", "every value in the reading is empty".to_owned()),
+            false => ("watch", format!("\"{empty}\" is empty, and so is all else that is watched")),
+        };
+        let advice = "Check that the source shows these facts to this reader. If they may be empty, list them in optional";
+        Err(Error::new(field, format_args!("{what}, so no fact would justify the grant. {advice}")))
+    }
+
     fn justifies(&self, grant: &Grant<'_>, root: Value<'a>) -> Result<(), Error> {
         for (pointer, required) in &self.require {
-            let is_recipient = required.as_str().as_deref() == Some("{recipient}");
-            let holds = |value: &Value<'a>| match is_recipient {
-                true => value.as_str().is_some_and(|name| name == grant.recipient),
-                false => value == required,
-            };
-            let found = pointer.find_all(root);
-            if !found.iter().any(holds) {
-                let wanted = if is_recipient {
+            if !pointer.find_all(root).into_iter().any(|value| fulfils(value, *required, &grant.recipient)) {
+                let wanted = if is_recipient(*required) {
                     format!("the recipient, \"{}\"", grant.recipient)
+                } else if names_recipient(*required) {
+                    format!("{} for the recipient \"{}\"", required.to_json(), grant.recipient)
                 } else {
                     required.to_json()
                 };
@@ -161,6 +190,28 @@ impl<'a> Policy<'a> {
             None => Ok(()),
         }
     }
+}
+
+fn is_recipient(required: Value<'_>) -> bool {
+    required.as_str().as_deref() == Some("{recipient}")
+}
+
+fn names_recipient(required: Value<'_>) -> bool {
+    is_recipient(required) || required.members().any(|(_, member)| names_recipient(member))
+}
+
+/// Whether `value` equals `required`, in which "{recipient}" stands for the recipient.
+fn fulfils<'a>(value: Value<'a>, required: Value<'a>, recipient: &str) -> bool {
+    if is_recipient(required) {
+        return value.as_str().is_some_and(|name| name == recipient);
+    }
+    if !names_recipient(required) {
+        return value == required;
+    }
+    value.members().count() == required.members().count()
+        && required
+            .members()
+            .all(|(key, required)| value.get(&key).is_some_and(|value| fulfils(value, required, recipient)))
 }
 
 /// What the source has at `pointer`, in a few words.

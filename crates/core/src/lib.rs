@@ -3,6 +3,7 @@
 //! - [`Policy::admit`] turns a reading into the snapshot of a new grant, or says why it cannot.
 //! - [`screen`] decides what needs no source. If it passes, the caller reads the source.
 //! - [`Cleared::decide`] compares the reading with the snapshot. It is the only way to an ALLOW.
+//! - [`answer`] tells a service's whole answer from a page, an error or a cached copy.
 //! - [`Case`] runs both steps on one JSON text that holds all the facts.
 //!
 //! ```
@@ -20,6 +21,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+pub mod answer;
 mod case;
 mod decide;
 mod error;
@@ -38,7 +40,7 @@ pub use error::Error;
 pub use grant::{Binding, Call, Continuation, Grant, Snapshot, Status};
 pub use issue::{Admitted, Policy, Rejection};
 pub use record::{Decision, Delta, Outage, Reason, Record, Version};
-pub use request::{admit_request, check_policy, check_request};
+pub use request::{admit_request, check_policy, check_request, with_policy};
 pub use rules::Rules;
 pub use scope::{CallScope, Scopes};
 pub use time::{Instant, Ttl};

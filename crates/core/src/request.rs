@@ -13,7 +13,12 @@ use crate::{
 /// Checks a source's policy: an object of `watch`, `ignore`, `unordered`, `optional`, `version`,
 /// `require` and `ceiling`. Returns the `compare` object that its grants will carry.
 pub fn check_policy(policy: &str) -> Result<String, Error> {
-    Ok(read_policy(Document::parse(policy)?.root())?.rules().to_json())
+    with_policy(policy, |policy| policy.rules().to_json())
+}
+
+/// Runs `then` on a policy, which is an object as for [`check_policy`].
+pub fn with_policy<T>(policy: &str, then: impl FnOnce(&Policy<'_>) -> T) -> Result<T, Error> {
+    Ok(then(&read_policy(Document::parse(policy)?.root())?))
 }
 
 /// Checks a request before the source is read: an object of `grant_id`, `recipient`, `scope`, `ttl`

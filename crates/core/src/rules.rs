@@ -116,6 +116,16 @@ impl Rules {
         true
     }
 
+    /// Whether two readings are the same in all that is compared. It hides the rest of both.
+    pub fn agree<'a>(&self, first: Value<'a>, second: Value<'a>) -> bool {
+        self.apply(first) == self.apply(second) && first == second
+    }
+
+    /// The watched paths at which a reading has nothing, or only what is empty.
+    pub fn empty_paths(&self, reading: Value<'_>) -> Vec<String> {
+        self.watch.iter().filter(|pointer| !selects_fact(pointer, reading)).map(Pointer::to_string).collect()
+    }
+
     /// Refuses a document that lacks a watched path which is not optional: a slip in `watch` must
     /// not leave a grant that nothing can make stale.
     pub(crate) fn check_present(&self, root: Value<'_>) -> Result<(), Error> {
@@ -130,6 +140,23 @@ impl Rules {
             format_args!("\"{absent}\" is not in the source{hint}. If it may be absent, list it in optional"),
         ))
     }
+}
+
+/// Whether the pointer leads to more than null, "" and containers of those.
+pub(crate) fn selects_fact(pointer: &Pointer, root: Value<'_>) -> bool {
+    fn is_fact(value: Value<'_>) -> bool {
+        match value.kind() {
+            Kind::Null => false,
+            Kind::Array => value.elements().any(is_fact),
+            // A key may be the fact, as in { "admins": { "ada": {} } }. The top level's keys are only field names.
+            Kind::Object => !value.is_empty(),
+            _ => value.raw() != "\"\"",
+        }
+    }
+    if pointer.0.is_empty() && root.kind() == Kind::Object {
+        return root.members().any(|(_, member)| is_fact(member));
+    }
+    pointer.find_all(root).into_iter().any(is_fact)
 }
 
 /// Whether the path leads somewhere. A `*` over an empty container does: it watches for arrivals.

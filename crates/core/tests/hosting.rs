@@ -76,3 +76,36 @@ fn a_very_long_name_gets_no_hint() {
     let message = |length| check_policy(&format!(r#"{{"{}":1}}"#, "w".repeat(length))).unwrap_err().message;
     assert!(message(128).contains("nearest") && !message(129).contains("nearest"));
 }
+
+#[test]
+fn any_change_in_a_file_or_a_table_is_drift() {
+    let case = r#"{"grant":{"grant_id":"g","recipient":"r","scope":"s","issued_at":"1970-01-01T00:00:00Z",
+        "ttl_hours":1,"source_snapshot":{"role":"a"},"compare":{"watch":["/role"],"version":"/n"}}}"#;
+    let decide = |text: &str| {
+        let decided = Reading::with_text(text, |reading| {
+            with_case(case, now(), |case| case.decide_on(reading.stored()))
+        });
+        let record = decided.unwrap();
+        (record.reason().code(), record.condition_delta.map(|delta| delta.after))
+    };
+    for changed in [r#"{"disabled":true}"#, r#""a secret""#, "false"] {
+        assert_eq!(decide(changed), ("source_changed", Some("{}".to_owned())), "{changed}");
+    }
+    assert_eq!(decide(r#"{"role":"a","n":1}"#), ("source_unchanged", None));
+    assert_eq!(decide(r#"{"role":"a"}"#), ("malformed", None));
+}
+
+#[test]
+fn a_recorded_time_past_the_expiry_outweighs_the_clock() {
+    let reason = |now: &str, latest: &str| {
+        let case = format!(
+            r#"{{"now":"2026-01-01T{now}Z","latest_time":"2026-01-01T{latest}Z","source_current":1,"grant":{{"grant_id":"g",
+            "recipient":"r","scope":"s","issued_at":"2026-01-01T01:00:00Z","ttl_hours":1,"source_snapshot":1}}}}"#
+        );
+        with_case(&case, self::now(), |case| case.decide()).unwrap().reason().code()
+    };
+    assert_eq!(reason("01:30:00", "01:59:59.999999"), "source_unchanged");
+    assert_eq!(reason("01:30:00", "02:00:00"), "expired");
+    assert_eq!(reason("00:30:00", "02:00:00"), "expired");
+    assert_eq!(reason("00:30:00", "01:30:00"), "not_yet_valid");
+}

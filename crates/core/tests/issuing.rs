@@ -2,7 +2,8 @@
 #![cfg(test)]
 
 use regrant_core::{
-    Instant, Outage, Reading, Rejection, Ttl, admit_request, check_policy, check_request, evaluate, with_case,
+    Instant, Outage, Reading, Rejection, Ttl, admit_request, check_policy, check_request, evaluate,
+    with_case, with_policy,
 };
 use serde_json::{Value, json};
 
@@ -151,7 +152,6 @@ fn no_grant_rests_on_what_could_never_differ() {
         refusal(json!({ "watch": ["/id", "/g/*/v"], "ignore": ["/g/0/v"] }), r#"{"id":1,"g":[{"v":1}]}"#)
             .contains("empty")
     );
-    assert!(admit(json!({}), json!({ "watch": ["/g/*/v"] }), r#"{"g":[]}"#).is_ok());
 }
 
 #[test]
@@ -270,4 +270,41 @@ fn changed_is_bounded_and_the_delta_is_not() {
         evaluate(&json!({ "grant": grant, "source_current": document(1) }).to_string(), now()).unwrap();
     assert_eq!(record.changed.len(), 66);
     assert_eq!(record.condition_delta.unwrap().after, document(1).to_string());
+}
+
+#[test]
+fn no_grant_rests_on_nothing_but_emptiness_unless_that_is_optional() {
+    let required = json!({ "/on": true });
+    for empty in ["[]", "{}", "null", r#""""#, "[[],null]"] {
+        let reading = format!(r#"{{"g":{empty},"on":true}}"#);
+        let refused = refusal(json!({ "watch": ["/g"], "require": required }), &reading);
+        assert!(refused.starts_with(r#"watch: "/g" is empty"#), "{refused}");
+        assert!(admit(json!({}), json!({ "watch": ["/g"], "optional": ["/g"] }), &reading).is_ok());
+        assert!(admit(json!({}), json!({ "watch": ["/g", "/on"] }), &reading).is_ok());
+        assert!(refusal(json!({}), &format!(r#"{{"g":{empty}}}"#)).contains("every value"));
+    }
+    assert!(refusal(json!({ "watch": ["/g/*/v"] }), r#"{"g":[]}"#).contains("is empty"));
+    for fact in ["false", "0", r#"{"ada":{}}"#] {
+        assert!(admit(json!({}), json!({ "watch": ["/g"] }), &format!(r#"{{"g":{fact}}}"#)).is_ok());
+    }
+}
+
+#[test]
+fn the_recipient_can_be_required_inside_one_element() {
+    let policy = json!({ "require": { "/s/*": { "name": "{recipient}", "space": "shop" } } });
+    assert!(admit(json!({}), policy.clone(), r#"{"s":[1,{"space":"shop","name":"agent:a"}]}"#).is_ok());
+    for subjects in [
+        r#"[{"name":"agent:a","space":"lab"},{"name":"agent:b","space":"shop"}]"#,
+        r#"[{"name":"agent:a","space":"shop","kind":"User"}]"#,
+        r#"[{"name":"{recipient}","space":"shop"}]"#,
+    ] {
+        assert!(refusal(policy.clone(), &format!(r#"{{"s":{subjects}}}"#)).starts_with("require"));
+    }
+    let traits = |policy: Value| {
+        with_policy(&policy.to_string(), |policy| (policy.is_selective(), policy.names_recipient())).unwrap()
+    };
+    assert_eq!(traits(policy), (true, true));
+    assert_eq!(traits(json!({ "require": { "/on": true } })), (true, false));
+    assert_eq!(traits(json!({ "ceiling": "/max" })), (true, false));
+    assert_eq!(traits(json!({ "watch": ["/role"] })), (false, false));
 }

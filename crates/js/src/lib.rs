@@ -2,7 +2,11 @@
 //! Every failure is thrown as a plain object: `{ code, message, field?, line?, column?, reason? }`.
 #![cfg(target_arch = "wasm32")]
 
-use regrant_core::{self as core, Instant, Reading, Rejection, with_case};
+use regrant_core::{
+    self as core, Instant, Reading, Rejection,
+    answer::{self, Declared, Flaw},
+    with_case,
+};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
@@ -84,10 +88,12 @@ pub fn decide(case: &str, reading: &str, now: f64) -> Result<Vec<String>, Failur
     Ok([record.to_json()].into_iter().chain(record.version.map(|version| version.read.to_string())).collect())
 }
 
-/// Checks a source's policy, and returns the `compare` object that its grants will carry.
+/// Checks a source's policy. Returns, as JSON text, whether it is `selective` and `names_recipient`.
 #[wasm_bindgen(js_name = checkPolicy)]
 pub fn check_policy(policy: &str) -> Result<String, Failure> {
-    Ok(core::check_policy(policy)?)
+    Ok(core::with_policy(policy, |policy| {
+        format!(r#"{{"selective":{},"names_recipient":{}}}"#, policy.is_selective(), policy.names_recipient())
+    })?)
 }
 
 /// Checks a request for a grant, before the source is read.
@@ -108,10 +114,26 @@ pub fn canonical(json: &str) -> Result<String, Failure> {
     Ok(regrant_json::Document::parse(json).map_err(core::Error::from)?.root().to_canonical())
 }
 
-/// Why a source's text looks like the first page of a list, or `undefined`. Bad JSON is left to `decide`.
-#[wasm_bindgen(js_name = signOfFirstPage)]
-pub fn sign_of_first_page(reading: &str, as_sent: bool) -> Option<String> {
-    regrant_json::Document::parse(reading).ok()?.root().sign_of_first_page(as_sent)
+/// Why a source's answer is no reading, as a kind and a sentence, or `undefined` if it is one.
+/// `headers` has each lower-case name followed by its value. Bad JSON is left to `decide`.
+#[wasm_bindgen]
+pub fn inspect(
+    reading: &str,
+    headers: Vec<String>,
+    whole: bool,
+    errors_are_facts: bool,
+) -> Option<Vec<String>> {
+    let headers: Vec<_> = headers.as_chunks().0.iter().map(|[name, value]| (&**name, &**value)).collect();
+    let document = regrant_json::Document::parse(reading).ok();
+    let body = document.as_ref().map(regrant_json::Document::root);
+    let (kind, sentence) =
+        match answer::inspect(body, &headers, Declared { whole, errors_are_facts }).err()? {
+            Flaw::Cached(sentence) => ("cached", sentence),
+            Flaw::Error(sentence) => ("error", sentence),
+            Flaw::MayBePage(sentence) => ("paged", sentence),
+            Flaw::Partial(sentence) => ("partial", sentence),
+        };
+    Some(vec![kind.to_owned(), sentence])
 }
 
 /// SHA-256 of a text. Web Crypto has it only behind a promise, whose wait would be half of a check.

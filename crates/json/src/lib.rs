@@ -9,7 +9,6 @@ mod diff;
 mod equal;
 mod error;
 mod number;
-mod page;
 mod parse;
 mod pointer;
 mod string;

@@ -131,9 +131,9 @@ impl<'a> Value<'a> {
         .filter(|value| !value.is_hidden())
     }
 
-    /// The key of a member's value.
+    /// The key of a member's value. Only for a value that [`Self::members`] gave.
     #[inline]
-    pub(crate) fn key(self) -> Self {
+    pub fn key(self) -> Self {
         Self::new(self.document, self.index - 1)
     }
 

@@ -84,8 +84,12 @@ pub fn check_fresh() -> Result<()> {
 
 fn digest() -> Result<String> {
     let mut files = vec![PathBuf::from(COMPONENT), PathBuf::from(WIT)];
-    for folder in SOURCES.into_iter().chain([BINDINGS]) {
-        files.extend(fs::read_dir(folder)?.flatten().map(|entry| entry.path()));
+    let mut folders: Vec<PathBuf> = SOURCES.into_iter().chain([BINDINGS]).map(PathBuf::from).collect();
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.is_dir() { folders.push(path) } else { files.push(path) }
+        }
     }
     files.sort();
     let mut hash = Sha256::new();

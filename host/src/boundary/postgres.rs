@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use deadpool_postgres::PoolError;
 use tokio::sync::Mutex;
+use tokio_postgres::types::Type;
 
 use super::Boundary;
 use crate::{Outage, net::postgres::Pool, source::Unreachable};
@@ -17,6 +18,8 @@ pub struct Catalog {
     query: String,
     /// Objects that the catalog cannot see through, and that the operator vouches for.
     trust: Vec<String>,
+    /// The role must not read those relations either.
+    is_secret: bool,
     last: Mutex<Option<(Instant, Result<Boundary, Unreachable>)>>,
 }
 
@@ -29,7 +32,12 @@ struct Opening {
 
 impl Catalog {
     pub fn new(pool: Pool, role: String, query: String, trust: Vec<String>) -> Self {
-        Self { pool, role, query, trust, last: Mutex::default() }
+        Self { pool, role, query, trust, is_secret: false, last: Mutex::default() }
+    }
+
+    /// Also fails a role that can read what the query reads.
+    pub fn secret(self) -> Self {
+        Self { is_secret: true, ..self }
     }
 
     pub async fn check(&self) -> Result<Boundary, Unreachable> {
@@ -66,16 +74,30 @@ impl Catalog {
 
     async fn openings(&self) -> Result<Vec<Opening>, PoolError> {
         let client = self.pool.lease().await?;
-        client.batch_execute("BEGIN READ ONLY").await?;
+        client.batch_execute(&self.pool.begin("READ ONLY")).await?;
         // Parsing a query locks every relation that it names, and those under its views.
-        client.prepare(&self.query).await?;
+        client.execute_typed(&format!("PREPARE regrant_examined AS {}", self.query), &[]).await?;
+        client.batch_execute("DEALLOCATE regrant_examined").await?;
         let locked = "SELECT ARRAY(SELECT relation FROM pg_catalog.pg_lock_status() \
                       WHERE pid = pg_catalog.pg_backend_pid() AND relation IS NOT NULL), pg_catalog.current_schemas(false)::text[]";
-        let row = client.query_one(locked, &[]).await?;
+        let row = client.query_typed_one(locked, &[]).await?;
         let (relations, schemas): (Vec<u32>, Vec<String>) = (row.try_get(0)?, row.try_get(1)?);
         client.batch_execute("SET LOCAL search_path = pg_catalog").await?;
-        let statement = client.prepare_cached(include_str!("postgres.sql")).await?;
-        let rows = client.query(&statement, &[&self.role, &relations, &schemas, &self.query]).await?;
+        let mut rows = client
+            .query_typed(
+                include_str!("postgres.sql"),
+                &[
+                    (&self.role, Type::TEXT),
+                    (&relations, Type::OID_ARRAY),
+                    (&schemas, Type::TEXT_ARRAY),
+                    (&self.query, Type::TEXT),
+                ],
+            )
+            .await?;
+        if self.is_secret {
+            let parameters = [(&self.role as _, Type::TEXT), (&relations as _, Type::OID_ARRAY)];
+            rows.extend(client.query_typed(include_str!("postgres-reads.sql"), &parameters).await?);
+        }
         client.batch_execute("ROLLBACK").await?;
         client.release();
         rows.iter()

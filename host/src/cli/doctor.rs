@@ -135,6 +135,7 @@ impl Finding {
             self.latency_ms =
                 times.get(times.len() / 2).map(|median| (median.as_secs_f64() * 1e5).round() / 100.0);
 
+            self.problems.extend(empty_paths(reader, &seen.reading));
             let snapshot = engine
                 .admit(&request, &rules_only, &seen.reading, None)
                 .map_err(|error| seen.explain(error))?
@@ -182,6 +183,20 @@ impl Finding {
         }
         lines.join("\n")
     }
+}
+
+/// A service may answer so for every subject, when the reader lacks a permission or asks in the wrong place.
+fn empty_paths(reader: &Reader, reading: &wit::Reading) -> Vec<String> {
+    let (wit::Reading::Answer(text) | wit::Reading::Stored(text)) = reading else { return Vec::new() };
+    let Some(reading) = Document::parse(text).ok().filter(|_| text != "null") else { return Vec::new() };
+    let watched = reader.wit_policy.rules.watch.as_deref().unwrap_or_default();
+    let empty = reader.rules.empty_paths(reading.root()).into_iter().filter(|path| watched.contains(path));
+    let problem = |path| {
+        format!(
+            "watch: \"{path}\" is empty or absent; try a subject that has it, to see that the source shows it"
+        )
+    };
+    empty.map(problem).collect()
 }
 
 fn missing_ceiling(reader: &Reader, snapshot: &str) -> Option<String> {

@@ -24,7 +24,7 @@ use crate::{
 /// How long the server gets to finish once its input has closed.
 const GRACE: Duration = Duration::from_secs(5);
 
-impl Check for Client {
+impl Check for Arc<Client> {
     async fn check(&self, request: &CheckRequest) -> Result<Record, Unchecked> {
         Client::check(self, request).await.map_err(|failure| {
             show::error(&failure.message);
@@ -37,7 +37,7 @@ type Lines = mpsc::Sender<Vec<u8>>;
 
 struct Link {
     proxy: Proxy,
-    host: Client,
+    host: Arc<Client>,
     client: mcp::Client,
 }
 
@@ -66,7 +66,7 @@ pub async fn run(scopes: Vec<(String, String)>, command: &[String]) -> Outcome {
     let client = mcp::Client { session: String::new(), token: Some(token), recipient };
     let link = Arc::new(Link {
         proxy: Proxy::new(scopes.into_iter().collect()),
-        host: Client::new(variable("REGRANT_URL"), &key)?,
+        host: Arc::new(Client::new(variable("REGRANT_URL"), &key)?),
         client,
     });
     // Nor can it read them from this process's entry in /proc.
@@ -186,7 +186,7 @@ async fn server_lines(
     while let Some(line) = next_line(&mut output).await? {
         let line =
             line.map_err(|()| io::Error::other("a message from the server is over the limit of 64 MiB"))?;
-        let other = link.proxy.server_sent(&link.client.session, None, &String::from_utf8_lossy(&line));
+        let other = link.proxy.server_sent(&link.client, None, &String::from_utf8_lossy(&line));
         if to_client.send(other.map_or(line, String::into_bytes)).await.is_err() {
             break;
         }

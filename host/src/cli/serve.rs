@@ -21,11 +21,6 @@ pub async fn host(config: Config) -> Outcome {
     let stop = stop_signal()?;
     // Bound first, so that a client that comes early waits for the host and is not turned away.
     let listener = Listener::bind(&config)?;
-    if config.tls.is_none() && !config.listen.ip().is_loopback() {
-        tracing::warn!(
-            "listening beyond this machine without TLS: keys and tokens cross the network in the clear"
-        );
-    }
     let router = router(config.gate(Engine::new()?).await?, config)?;
     say(format_args!("listening on {}", listener.url()))?;
     serve(listener, router, stop).await;

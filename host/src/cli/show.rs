@@ -7,6 +7,10 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
+use icu_properties::{
+    CodePointMapData, CodePointSetData,
+    props::{DefaultIgnorableCodePoint, GeneralCategory, GeneralCategoryGroup},
+};
 use regrant_json::Document;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
@@ -46,16 +50,23 @@ pub fn paint(style: Style, text: impl Display) -> String {
 pub fn plain(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        let is_invisible = matches!(
-            c,
-            '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}'
-        );
-        match c.is_control() || is_invisible {
+        match is_unseen(c) {
             true => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
             false => out.push(c),
         }
     }
     out
+}
+
+/// Whether Unicode says that a character shows as nothing, or as a mere gap.
+fn is_unseen(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_control();
+    }
+    let category = CodePointMapData::<GeneralCategory>::new().get(c);
+    matches!(category, GeneralCategory::Control | GeneralCategory::Format)
+        || GeneralCategoryGroup::Separator.contains(category)
+        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
 /// A JSON text on several lines, each safe to print.

@@ -6,7 +6,7 @@ use regrant_json::line_and_column;
 use toml::de::{DeTable, DeValue};
 
 use super::section::Section;
-use crate::{Error, text};
+use crate::{Error, source::is_credential_header, text};
 
 #[derive(Clone)]
 pub struct ConfigFile {
@@ -68,7 +68,6 @@ impl ConfigFile {
 }
 
 fn holds_secret(key: &str, value: &DeValue<'_>, in_credentials: bool) -> bool {
-    const HINTS: [&str; 6] = ["auth", "token", "key", "secret", "cookie", "pass"];
     match value {
         DeValue::String(text) => {
             let user_info =
@@ -86,7 +85,7 @@ fn holds_secret(key: &str, value: &DeValue<'_>, in_credentials: bool) -> bool {
             holds_secret(
                 &name,
                 value.get_ref(),
-                key == "secret_query" || (key == "headers" && HINTS.iter().any(|hint| name.contains(hint))),
+                key == "secret_query" || (key == "headers" && is_credential_header(&name)),
             )
         }),
         _ => false,

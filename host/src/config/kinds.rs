@@ -33,6 +33,7 @@ pub const BUILT_IN: &[Kind] = &[
             "gone",
             "pages",
             "whole",
+            "errors_are_facts",
         ],
         open: http,
     },
@@ -40,7 +41,7 @@ pub const BUILT_IN: &[Kind] = &[
     #[cfg(feature = "postgres")]
     Kind {
         name: "postgres",
-        keys: &["url", "query", "list", "schema", "ca_file", "agent_role", "trust"],
+        keys: &["url", "query", "list", "schema", "ca_file", "agent_role", "trust", "allow_lag"],
         open: postgres,
     },
     #[cfg(feature = "sqlite")]

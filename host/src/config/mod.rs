@@ -37,6 +37,8 @@ pub struct Config {
     pub(crate) listen: SocketAddr,
     pub(crate) public_url: Option<String>,
     pub(crate) tls: Option<Tls>,
+    /// Serve beyond loopback without TLS.
+    pub(crate) allow_plaintext: bool,
     pub(crate) keys: Vec<Key>,
     pub(crate) sources: BTreeMap<String, (Arc<dyn Source>, Policy)>,
     pub(crate) forward_auth: BTreeMap<String, ForwardAuth>,
@@ -78,8 +80,18 @@ impl Config {
     }
 
     fn read(mut section: Section<'_>, file: ConfigFile) -> Result<Self, Error> {
-        let own =
-            ["listen", "public_url", "tls", "max_waiting", "agent", "keys", "sources", "forward_auth", "mcp"];
+        let own = [
+            "listen",
+            "public_url",
+            "tls",
+            "allow_plaintext",
+            "max_waiting",
+            "agent",
+            "keys",
+            "sources",
+            "forward_auth",
+            "mcp",
+        ];
         section.allow(&[own.as_slice(), &State::KEYS].concat())?;
         let agent = section
             .take_each("agent", agent)?
@@ -102,6 +114,7 @@ impl Config {
             listen: listen(&mut section)?,
             public_url: section.take("public_url")?,
             tls: tls.into_iter().next(),
+            allow_plaintext: section.take("allow_plaintext")?.unwrap_or(false),
             keys: section.take_each("keys", Key::read)?,
             sources: section.take_named("sources", |source| sources::read(source, &agent))?,
             forward_auth: section.take_named("forward_auth", ForwardAuth::read)?,

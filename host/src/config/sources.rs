@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{Error, Policy, Rules, Source, boundary::Agent};
 
-const COMMON: [&str; 10] = [
+const COMMON: [&str; 11] = [
     "kind",
     "agent_writable",
     "timeout",
@@ -21,6 +21,7 @@ const COMMON: [&str; 10] = [
     "version",
     "require",
     "ceiling",
+    "any_subject",
 ];
 
 pub fn read(mut section: Section<'_>, agent: &Agent) -> Result<(Arc<dyn Source>, Policy), Error> {
@@ -39,6 +40,7 @@ pub fn read(mut section: Section<'_>, agent: &Agent) -> Result<(Arc<dyn Source>,
         },
         require: section.take_values("require")?,
         ceiling: section.take("ceiling")?,
+        any_subject: section.take("any_subject")?.unwrap_or(false),
         timeout: timeout(&mut section)?,
     };
     Ok(((kind.open)(section, agent)?, policy))

@@ -44,7 +44,8 @@ impl Gate {
 
     /// What a gate that never reads the source would answer. Nothing is recorded or spent.
     pub(crate) async fn expiry_only(&self, request: &CheckRequest) -> Result<Decision, Error> {
-        let (stored, now, call) = (self.0.find(request).await?, self.0.now(), call(request, None));
+        let (stored, now, call) =
+            (self.0.find(request.token.as_deref()).await?, self.0.now(), call(request, None));
         let case = Case {
             now,
             grant: stored.as_deref().map(Into::into),
@@ -58,8 +59,8 @@ impl Gate {
 }
 
 impl Inner {
-    async fn find(&self, request: &CheckRequest) -> Result<Option<Arc<Stored>>, Error> {
-        let Some(token) = &request.token else { return Ok(None) };
+    pub(super) async fn find(&self, token: Option<&str>) -> Result<Option<Arc<Stored>>, Error> {
+        let Some(token) = token else { return Ok(None) };
         let token_hash = text::sha256([token.as_bytes()]);
         if let Some(stored) = self.steady.get(&token_hash) {
             return Ok(Some(stored));
@@ -72,7 +73,7 @@ impl Inner {
 
     async fn attempt(&self, key: &str, request: &CheckRequest) -> Result<Option<Record>, Error> {
         let continues = request.continues.as_deref().map(record_number).transpose()?;
-        let (stored, digest) = (self.find(request).await?, request.digest()?);
+        let (stored, digest) = (self.find(request.token.as_deref()).await?, request.digest()?);
         let stored = stored.as_deref();
         let continuation = match continues {
             Some(seq) if self.store.is_open(seq, &digest).await? => Some(wit::Continuation::Open),
@@ -111,9 +112,7 @@ impl Inner {
         stored: Option<&Stored>,
         call: Option<&wit::Call>,
     ) -> Result<Judgement, Error> {
-        let reader = stored.and_then(|stored| {
-            self.readers.get(&stored.grant.source).filter(|reader| reader.pin == stored.pin)
-        });
+        let reader = stored.and_then(|stored| self.readers.get(&stored.grant.source)?.pinned(&stored.pin));
         let terms = stored.map(|stored| stored.terms(reader.is_none()));
         let screening = self.engine.screen(self.now().as_microsecond(), terms.as_ref(), call)?;
         let (mut verdict, sighting) = match (screening.block, stored, reader, &terms) {
@@ -126,7 +125,7 @@ impl Inner {
                     terms,
                     call,
                     &rules,
-                    &stored.snapshot(),
+                    &stored.snapshot(&reader.error_pages),
                     &sighting.source.reading,
                 );
                 // The call passed the screen, so whatever is wrong now is not the caller's doing.

@@ -53,6 +53,17 @@ impl Gate {
     }
 }
 
+impl Gate {
+    /// Whether a request's grant would rest on its recipient's own record, or the source allows any. If
+    /// not, the recipient could be demoted or deleted, and the grant would hold.
+    pub(crate) fn may_choose_subject(&self, request: &IssueRequest) -> bool {
+        let is_own =
+            request.subject.as_ref().is_none_or(|subject| *subject == request.recipient.as_str().into());
+        let reader = self.0.readers.get(&request.source);
+        is_own || reader.is_some_and(|reader| reader.names_recipient || reader.policy.any_subject)
+    }
+}
+
 impl Inner {
     async fn repeat(&self, key: &str, request: &IssueRequest) -> Result<Option<Issued>, Error> {
         let Some(idempotency_key) = &request.idempotency_key else { return Ok(None) };

@@ -4,7 +4,9 @@ mod check;
 mod evidence;
 mod issue;
 mod manage;
+mod policy;
 mod reader;
+mod sessions;
 mod share;
 mod steady;
 mod stored;
@@ -15,12 +17,12 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub(crate) use self::reader::Reader;
-use self::{reader::Observation, share::Sharing, steady::SteadyGrants};
 pub use self::{
-    reader::Policy,
+    policy::Policy,
     verify::{Verified, verify},
 };
+use self::{reader::Observation, share::Sharing, steady::SteadyGrants};
+pub(crate) use self::{reader::Reader, sessions::Holder};
 use crate::{
     Engine, Error, Outage, Source,
     boundary::{Agent, Boundary, Files},

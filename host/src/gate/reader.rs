@@ -1,46 +1,28 @@
 //! A source with its policy, its time-out and its limits.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use regrant_json::Document;
 use serde::Serialize;
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout_at},
+};
 
-use super::share::Sharing;
+use super::{Policy, share::Sharing};
 use crate::{
-    Engine, Error, Json, Outage, Rules, Source,
+    Engine, Error, Outage, Source,
     boundary::Boundary,
     engine::{pairs, wit},
-    source::{Subject, Unreachable},
+    source::{ErrorPages, Reading, Subject, Unreachable, parse, scope::ReadScope},
     text::{self, MAX_READING},
 };
 
 /// However many checks wait, a source is not asked more than this many things at once.
 const CONCURRENT_READS: usize = 256;
 
-/// What a source asks of every grant on it.
-#[derive(Clone, Debug)]
-pub struct Policy {
-    pub compare: Rules,
-    /// JSON Pointers, and the values that they must have at issue. `"{recipient}"` stands for the recipient.
-    pub require: BTreeMap<String, Json>,
-    /// A JSON Pointer to the scope or scopes that must cover a grant's.
-    pub ceiling: Option<String>,
-    /// How long a read may take: 5 seconds unless set.
-    pub timeout: Duration,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        Self {
-            compare: Rules::default(),
-            require: BTreeMap::new(),
-            ceiling: None,
-            timeout: Duration::from_secs(5),
-        }
-    }
-}
+/// A list in pages is read until two passes in a row agree. One change costs a third pass.
+const MAX_PASSES: usize = 3;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct ReadTimes {
@@ -58,11 +40,9 @@ pub struct Observation {
 }
 
 impl Observation {
-    pub fn new(read: ReadTimes, result: Result<(String, Boundary), Unreachable>) -> Self {
+    pub fn new(read: ReadTimes, result: Result<(wit::Reading, Boundary), Unreachable>) -> Self {
         match result {
-            Ok((text, boundary)) => {
-                Self { read, reading: wit::Reading::Answer(text), boundary: Some(boundary), detail: None }
-            }
+            Ok((reading, boundary)) => Self { read, reading, boundary: Some(boundary), detail: None },
             Err(error) => Self {
                 read,
                 reading: wit::Reading::Unreachable(error.outage.into()),
@@ -88,9 +68,20 @@ pub struct Reader {
     /// Its `compare` has the paths of `require` and `ceiling` added, as grants carry it.
     pub policy: Policy,
     pub wit_policy: wit::Policy,
+    pub rules: regrant_core::Rules,
+    /// Whether `require` ties a record to the recipient.
+    pub names_recipient: bool,
+    pub error_pages: ErrorPages,
     /// A digest of the source's address and rules. A grant is good only while it stays the same.
     pub pin: String,
+    /// A reader for each of the source's earlier definitions.
+    earlier: Vec<Self>,
     sharing: Sharing<Subject, Arc<Observation>>,
+    limits: Arc<Limits>,
+}
+
+/// What all definitions of a source share.
+struct Limits {
     waiting: Semaphore,
     reading: Semaphore,
 }
@@ -99,32 +90,52 @@ impl Reader {
     pub fn new(
         engine: &Engine,
         source: Arc<dyn Source>,
-        mut policy: Policy,
+        policy: Policy,
         max_waiting: usize,
     ) -> Result<Self, Error> {
+        let limits = Arc::new(Limits {
+            waiting: Semaphore::new(max_waiting),
+            reading: Semaphore::new(CONCURRENT_READS),
+        });
+        let define = |source| Self::define(engine, source, policy.clone(), limits.clone());
+        let earlier = source.earlier_definitions().into_iter().map(define).collect::<Result<_, _>>()?;
+        Ok(Self { earlier, ..define(source)? })
+    }
+
+    fn define(
+        engine: &Engine,
+        source: Arc<dyn Source>,
+        mut policy: Policy,
+        limits: Arc<Limits>,
+    ) -> Result<Self, Error> {
         policy.require = super::issue::on_one_line(policy.require, "require")?;
+        let error_pages = source.error_pages();
         let wit_policy = wit::Policy {
             rules: policy.compare.into(),
             require: pairs(&policy.require),
             ceiling: policy.ceiling.clone(),
-            has_parts: source.has_parts(),
+            has_parts: matches!(error_pages, ErrorPages::InParts(_)),
         };
         policy.compare = engine.check_policy(&wit_policy)?.into();
+        let (rules, names_recipient) =
+            policy.in_core(|policy| (policy.rules().clone(), policy.names_recipient()))?;
+        Ok(Self {
+            pin: policy.pin(&source.address())?,
+            source,
+            policy,
+            wit_policy,
+            rules,
+            names_recipient,
+            error_pages,
+            earlier: Vec::new(),
+            sharing: Sharing::default(),
+            limits,
+        })
+    }
 
-        // Reordering a list of rules, or respelling a value, redefines nothing.
-        let definition = serde_json::to_string(&(&policy.compare, &policy.require, &policy.ceiling))
-            .map_err(Error::internal)?;
-        let definition = Document::parse_envelope(&definition, 2).map_err(Error::internal)?;
-        definition
-            .root()
-            .elements()
-            .take(1)
-            .flat_map(|rules| rules.members())
-            .for_each(|(_, list)| list.mark_unordered());
-        let pin = text::fingerprint(&[&source.address(), &definition.root().to_canonical()]);
-
-        let (waiting, reading) = (Semaphore::new(max_waiting), Semaphore::new(CONCURRENT_READS));
-        Ok(Self { source, policy, wit_policy, pin, sharing: Sharing::default(), waiting, reading })
+    /// The reader for a grant with this pin. None if the source has been redefined since.
+    pub fn pinned(&self, pin: &str) -> Option<&Self> {
+        [self].into_iter().chain(&self.earlier).find(|reader| reader.pin == pin)
     }
 
     /// The name under which the store keeps the subject's highest `version`.
@@ -142,7 +153,7 @@ impl Reader {
         subject: &Subject,
         now: impl Fn() -> Timestamp,
     ) -> Result<Arc<Observation>, Error> {
-        let _waiting = self.waiting.try_acquire().map_err(|_| Error::Overloaded)?;
+        let _waiting = self.limits.waiting.try_acquire().map_err(|_| Error::Overloaded)?;
         let read = async || {
             let started_at = now();
             let result = self.in_time(self.read(subject)).await;
@@ -151,24 +162,45 @@ impl Reader {
         Ok(self.sharing.run(subject, read).await)
     }
 
-    async fn read(&self, subject: &Subject) -> Result<(String, Boundary), Unreachable> {
-        let _reading = self.reading.acquire().await;
-        let reading = self.source.read(subject).await;
+    async fn read(&self, subject: &Subject) -> Result<(wit::Reading, Boundary), Unreachable> {
+        let _reading = self.limits.reading.acquire().await;
+        let text = self.read_still(subject).await;
         // Afterwards, so that a file replaced by a writable one just before the read is found out.
-        match (reading.map(|reading| reading.into_json()), self.source.boundary().await) {
+        match (text, self.source.boundary().await) {
             (_, Err(breach @ Unreachable { outage: Outage::AgentWritable, .. })) => Err(breach),
             (Ok(text), _) if text.len() > MAX_READING => Err(Unreachable::too_large()),
-            (text, boundary) => Ok((text?, boundary?)),
+            (text, boundary) if self.error_pages == ErrorPages::Never => {
+                Ok((wit::Reading::Stored(text?), boundary?))
+            }
+            (text, boundary) => Ok((wit::Reading::Answer(text?), boundary?)),
         }
     }
 
+    /// A reading that the source had at one moment. Pages are that only if a second pass finds the same.
+    async fn read_still(&self, subject: &Subject) -> Result<String, Unreachable> {
+        let mut previous: Option<String> = None;
+        for _ in 0..MAX_PASSES {
+            let text = match self.source.read(subject).await? {
+                Reading::Pages(text) => text,
+                whole => return Ok(whole.into_json()),
+            };
+            if let Some(previous) = previous
+                && self.rules.agree(parse(&previous)?.root(), parse(&text)?.root())
+            {
+                return Ok(text);
+            }
+            previous = Some(text);
+        }
+        Err(Unreachable::new(
+            Outage::Incomplete,
+            "the list did not hold still while its pages were read; if some fields always change, leave them out with `watch` or `ignore`",
+        ))
+    }
+
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, Unreachable>>) -> Result<T, Unreachable> {
-        let late = |_| {
-            Unreachable::new(
-                Outage::NoAnswer,
-                format_args!("no whole answer within {:?}", self.policy.timeout),
-            )
-        };
-        timeout(self.policy.timeout, work).await.map_err(late)?
+        let timeout = self.policy.timeout;
+        let deadline = Instant::now() + timeout;
+        let late = |_| Unreachable::new(Outage::NoAnswer, format_args!("no whole answer within {timeout:?}"));
+        timeout_at(deadline, ReadScope { deadline }.around(work)).await.map_err(late)?
     }
 }

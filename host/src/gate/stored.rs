@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Grant, Status,
     engine::{document, pairs, wit},
+    source::ErrorPages,
     store::GrantRow,
 };
 
@@ -79,10 +80,15 @@ impl Stored {
             status: grant.status.into(),
             uses_left: grant.uses.map(|uses| uses.saturating_sub(grant.used).into()),
             source_redefined,
+            latest_time: None,
         }
     }
 
-    pub fn snapshot(&self) -> wit::Snapshot {
+    pub fn snapshot(&self, error_pages: &ErrorPages) -> wit::Snapshot {
+        let is_from_a_service = |(name, _): &&(String, Vec<u32>)| match error_pages {
+            ErrorPages::InParts(services) => services.contains(name),
+            _ => false,
+        };
         wit::Snapshot {
             value: self
                 .grant
@@ -91,7 +97,7 @@ impl Stored {
                 .map(|value| value.get().to_owned())
                 .unwrap_or_default(),
             dropped_keys: self.dropped_keys.clone(),
-            part_keys: self.part_keys.clone(),
+            part_keys: self.part_keys.iter().filter(is_from_a_service).cloned().collect(),
             version: self.source_version.max(self.highest_version),
         }
     }

@@ -1,6 +1,9 @@
 //! Pools of PostgreSQL connections.
+//!
+//! Nothing here outlasts a transaction: no session setting, and no prepared statement. A pooler may
+//! drop the options of a connection without a word, and may give each transaction to another session.
 
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use deadpool_postgres::{Manager, Object, PoolError};
 use tokio_postgres::{
@@ -16,10 +19,12 @@ pub struct Pool {
     connections: deadpool_postgres::Pool,
     /// The servers and the database, without the credentials.
     pub address: String,
+    /// The statements that give a transaction its settings.
+    settings: Arc<str>,
 }
 
 impl Pool {
-    /// Connects lazily. Each session starts with `settings`, whatever the role's defaults say.
+    /// Connects lazily. Each transaction has `settings`, whatever the role's defaults say. Their values are SQL.
     /// TLS always checks the certificate and the name, and is the default except on this machine.
     pub fn new(
         url: &str,
@@ -63,15 +68,18 @@ impl Pool {
         let database = config.get_dbname().or(config.get_user()).unwrap_or_default();
         let address = format!("postgres://{}:{}/{database}", hosts.join(","), ports.join(","));
 
-        let mut options = config.get_options().unwrap_or_default().to_owned();
-        for (name, value) in settings.iter().chain(&[("jit", "off")]) {
-            options += &format!(" -c {name}={}", value.replace('\\', "\\\\").replace(' ', "\\ "));
-        }
-        config.options(options).application_name("regrant").connect_timeout(Duration::from_secs(5));
+        let settings = settings.iter().chain(&[("jit", "off")]);
+        let settings: String = settings.map(|(name, value)| format!("SET LOCAL {name} = {value};")).collect();
+        config.application_name("regrant").connect_timeout(Duration::from_secs(5));
         let manager = Manager::new(config, MakeRustlsConnect::new(tls));
         let connections =
             deadpool_postgres::Pool::builder(manager).max_size(size).build().map_err(Error::internal)?;
-        Ok(Self { connections, address })
+        Ok(Self { connections, address, settings: settings.into() })
+    }
+
+    /// The statements that begin a transaction of this mode, such as `READ ONLY`.
+    pub fn begin(&self, mode: &str) -> String {
+        format!("BEGIN {mode}; {}", self.settings)
     }
 
     pub async fn lease(&self) -> Result<Lease, PoolError> {

@@ -51,6 +51,13 @@ pub async fn issue(host: Shared, caller: Caller, body: Body) -> Result<Response,
             "a checker key may only ask for a pending grant, on a source in its `requests`",
         ));
     }
+    if caller.0.role != Role::Issuer && !host.gate.may_choose_subject(&request) {
+        return Err(forbidden(&format!(
+            "a checker key may only ask on the recipient's own record. Under [sources.{}], tie the record to the \
+             recipient with `require = {{ \"/userName\" = \"{{recipient}}\" }}`, or add `any_subject = true`",
+            request.source
+        )));
+    }
     let Issued { token, grant } = host.gate.issue(caller.name(), request).await.map_err(caller.problem())?;
     tracing::debug!(key = caller.name(), grant_id = grant.grant_id, source = grant.source, "issued");
     Ok(json::respond(StatusCode::CREATED, &Issued { token, grant: caller.grant(grant) }))

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Headers by which frameworks let a client swap the method or the path after the gateway has looked.
-/// CGI and its heirs read `_` in a name as `-`.
+/// CGI and its heirs read any mark in a name, such as `_` or `.`, as `-`.
 const OVERRIDES: [&str; 5] =
     ["x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"];
 
@@ -63,7 +63,9 @@ fn call(
         .recipient
         .of(&request.headers)
         .ok_or(("bad_request", "the gateway did not name one recipient"))?;
-    if request.headers.keys().any(|name| OVERRIDES.contains(&name.as_str().replace('_', "-").as_str())) {
+    if request.headers.keys().any(|name| {
+        OVERRIDES.contains(&name.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-").as_str())
+    }) {
         return Err(("ambiguous_request", "a header overrides the method or the path"));
     }
     let (path, query) = target.split_once('?').unwrap_or((target, ""));

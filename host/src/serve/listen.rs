@@ -38,6 +38,14 @@ pub struct Listener {
 
 impl Listener {
     pub fn bind(config: &Config) -> Result<Self, Error> {
+        if config.tls.is_none() && !config.allow_plaintext && !config.listen.ip().to_canonical().is_loopback()
+        {
+            return Err(config.locate(Error::invalid(
+                "listen",
+                "is beyond this machine, where keys and tokens would cross the network in the clear; \
+                 add `tls`, or `allow_plaintext = true` if a proxy in front or the network itself encrypts",
+            )));
+        }
         let tls = config
             .tls
             .as_ref()

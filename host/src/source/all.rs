@@ -5,8 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use futures_util::future::{join_all, try_join_all};
 
-use super::{Reading, Source, Subject, Unreachable, parse};
+use super::{ErrorPages, Reading, Source, Subject, Unreachable, parse};
 use crate::{Error, Outage, boundary::Boundary};
+
+/// Every combination of eight members that have `pages`.
+const MAX_DEFINITIONS: usize = 256;
 
 /// Reads its members concurrently, into an object keyed by their names. A member whose subject is
 /// gone makes no grant at issue and is a change later: the whole is then gone.
@@ -39,25 +42,46 @@ impl Source for All {
         self.members.values().try_for_each(|member| member.accepts(subject))
     }
 
-    fn has_parts(&self) -> bool {
-        true
+    fn error_pages(&self) -> ErrorPages {
+        let services = self.members.iter().filter(|(_, member)| member.error_pages() != ErrorPages::Never);
+        ErrorPages::InParts(services.map(|(name, _)| name.clone()).collect())
+    }
+
+    fn earlier_definitions(&self) -> Vec<Arc<dyn Source>> {
+        let mut combinations = vec![self.members.clone()];
+        for (name, member) in &self.members {
+            let known = combinations.clone();
+            for earlier in member.earlier_definitions() {
+                combinations.extend(known.iter().cloned().map(|mut members| {
+                    members.insert(name.clone(), earlier.clone());
+                    members
+                }));
+            }
+            combinations.truncate(MAX_DEFINITIONS);
+        }
+        combinations.into_iter().skip(1).map(|members| Arc::new(Self { members }) as _).collect()
     }
 
     async fn read(&self, subject: &Subject) -> Result<Reading, Unreachable> {
         let read = |(name, member): (&String, &Arc<dyn Source>)| {
             let (name, member) = (name.clone(), member.clone());
             async move {
-                let text = member.read(subject).await.map_err(in_member(&name))?.into_json();
+                let reading = member.read(subject).await.map_err(in_member(&name))?;
+                let is_paged = matches!(reading, Reading::Pages(_));
+                let text = reading.into_json();
                 // Parsing first keeps one member's text from spilling into another's place.
                 let value = parse(&text).map_err(in_member(&name))?.root().to_json();
-                Ok::<_, Unreachable>(
-                    (value != "null").then(|| format!("{}:{value}", serde_json::json!(name))),
-                )
+                let part = (value != "null").then(|| format!("{}:{value}", serde_json::json!(name)));
+                Ok::<_, Unreachable>((part, is_paged))
             }
         };
-        let members: Option<Vec<String>> =
-            try_join_all(self.members.iter().map(read)).await?.into_iter().collect();
-        Ok(members.map_or(Reading::Gone, |members| Reading::Document(format!("{{{}}}", members.join(",")))))
+        let answers = try_join_all(self.members.iter().map(read)).await?;
+        let is_paged = answers.iter().any(|(_, is_paged)| *is_paged);
+        let Some(parts) = answers.into_iter().map(|(part, _)| part).collect::<Option<Vec<_>>>() else {
+            return Ok(Reading::Gone);
+        };
+        let text = format!("{{{}}}", parts.join(","));
+        Ok(if is_paged { Reading::Pages(text) } else { Reading::Document(text) })
     }
 
     async fn boundary(&self) -> Result<Boundary, Unreachable> {

@@ -5,6 +5,7 @@ pub(crate) mod file;
 mod http;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(crate) mod scope;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod sql;
 #[cfg(feature = "sqlite")]
@@ -26,7 +27,7 @@ pub use self::{
     http::{Gone, HeaderSetting, Http, HttpSettings, OAuth, Pages},
     subject::Subject,
 };
-pub(crate) use self::{file::toml_to_json, subject::Template};
+pub(crate) use self::{file::toml_to_json, http::is_credential_header, subject::Template};
 use crate::{Error, Outage, boundary::Boundary, text::MAX_READING};
 
 /// A place that the agent cannot write. The gate applies the time-out, the limits and the rules.
@@ -40,9 +41,15 @@ pub trait Source: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Whether a reading is an object of several answers, so that each can be told from an error page.
-    fn has_parts(&self) -> bool {
-        false
+    /// Where an error may arrive in place of a record.
+    fn error_pages(&self) -> ErrorPages {
+        ErrorPages::Possible
+    }
+
+    /// This source as it was before settings were added that only make a reading more complete. Each has
+    /// its own address, and reads for the grants that pin it.
+    fn earlier_definitions(&self) -> Vec<Arc<dyn Source>> {
+        Vec::new()
     }
 
     /// Reads the subject's record now, never from a cache.
@@ -64,8 +71,12 @@ impl<S: Source + ?Sized> Source for Arc<S> {
         S::accepts(self, subject)
     }
 
-    fn has_parts(&self) -> bool {
-        S::has_parts(self)
+    fn error_pages(&self) -> ErrorPages {
+        S::error_pages(self)
+    }
+
+    fn earlier_definitions(&self) -> Vec<Arc<dyn Source>> {
+        S::earlier_definitions(self)
     }
 
     async fn read(&self, subject: &Subject) -> Result<Reading, Unreachable> {
@@ -77,11 +88,26 @@ impl<S: Source + ?Sized> Source for Arc<S> {
     }
 }
 
+/// Where a source may send an error in place of a record. There, an object that shares no key with the
+/// one at issue is an outage. Anywhere else it is a change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ErrorPages {
+    /// A file or a table.
+    Never,
+    /// A service.
+    Possible,
+    /// A reading is an object of several answers, and those with these keys are from services.
+    InParts(Vec<String>),
+}
+
 /// A whole, trustworthy answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reading {
     /// JSON text.
     Document(String),
+    /// JSON text that was put together from several requests. An item can slip between two pages
+    /// while a list changes, so the gate reads again, and takes it only if it held still.
+    Pages(String),
     /// The source says that there is no such subject.
     Gone,
 }
@@ -90,7 +116,7 @@ impl Reading {
     /// The text that the core takes, in which `null` means gone.
     pub(crate) fn into_json(self) -> String {
         match self {
-            Self::Document(text) => text,
+            Self::Document(text) | Self::Pages(text) => text,
             Self::Gone => "null".to_owned(),
         }
     }

@@ -5,22 +5,31 @@ use std::{path::PathBuf, pin::pin};
 use async_trait::async_trait;
 use bytes::BytesMut;
 use deadpool_postgres::PoolError;
-use futures_util::TryStreamExt;
+use futures_util::{TryFutureExt, TryStreamExt};
 use serde::Deserialize;
-use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{
+    SimpleQueryMessage,
+    types::{Format, IsNull, ToSql, Type, to_sql_checked},
+};
 
 use super::{
-    Reading, Source, Subject, Unreachable,
+    ErrorPages, Reading, Source, Subject, Unreachable,
     sql::{Query, Rows},
 };
 use crate::{
     Error, Outage,
     boundary::{Agent, Boundary, Files, Protect, postgres::Catalog},
-    net::postgres::{Pool, describe},
+    net::postgres::{Lease, Pool, describe},
 };
 
 /// Reads are short, and a database's connections are few.
 const CONNECTIONS: usize = 16;
+
+/// Names a relation that the transaction has read and that is only a copy, then ends the transaction.
+const FIND_COPY: &str = "SET LOCAL search_path = pg_catalog; \
+    SELECT relation::regclass FROM pg_lock_status() WHERE pid = pg_backend_pid() \
+    AND ((SELECT relkind FROM pg_class WHERE oid = relation) = 'm' \
+         OR relation IN (SELECT srrelid FROM pg_subscription_rel)); ROLLBACK";
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,6 +48,9 @@ pub struct PostgresSettings {
     /// `schema.name` of objects that the catalog cannot see through, and that you vouch for.
     #[serde(default)]
     pub trust: Vec<String>,
+    /// Read a materialized view or a logical replica, however far behind it may be.
+    #[serde(default)]
+    pub allow_lag: bool,
 }
 
 pub struct Postgres {
@@ -48,26 +60,26 @@ pub struct Postgres {
     /// The query as it is sent: a null first if the server is a standby, then each row as JSON.
     statement: String,
     list: bool,
+    allow_lag: bool,
     catalog: Option<Catalog>,
     files: Files,
 }
 
 impl Postgres {
     pub fn new(settings: PostgresSettings, agent: Agent) -> Result<Self, Error> {
-        let PostgresSettings { url, query, list, schema, ca_file, agent_role, trust } = settings;
+        let PostgresSettings { url, query, list, schema, ca_file, agent_role, trust, allow_lag } = settings;
         let schema = format!("\"{}\"", schema.as_deref().unwrap_or("public").replace('"', "\"\""));
         let session = [
-            ("default_transaction_read_only", "on"),
             // A row hidden by a policy would look like a subject that is gone. This makes it an error.
             ("row_security", "off"),
             ("search_path", &schema),
             // The same value must be written the same way on every connection.
-            ("TimeZone", "UTC"),
+            ("TimeZone", "'UTC'"),
             ("DateStyle", "ISO"),
             ("IntervalStyle", "iso_8601"),
             ("bytea_output", "hex"),
             ("extra_float_digits", "3"),
-            ("statement_timeout", "60s"),
+            ("statement_timeout", "'60s'"),
         ];
         let pool = Pool::new(&url, ca_file.as_deref(), &session, CONNECTIONS)
             .map_err(|error| error.or_within("url"))?;
@@ -87,22 +99,49 @@ impl Postgres {
             query,
             statement,
             list,
+            allow_lag,
         })
     }
 
     async fn attempt(&self, subject: &Subject) -> Result<Reading, Unreachable> {
+        let parameters = self.query.parameters(subject, self.query.count_parameters())?;
         let client = self.pool.lease().await?;
-        let statement = client.prepare_cached(&self.statement).await?;
-        let parameters = self.query.parameters(subject, statement.params().len())?.into_iter().map(AsText);
-        let (mut found, mut rows) = (pin!(client.query_raw(&statement, parameters).await?), Rows::default());
+        let begin = self.pool.begin("READ ONLY");
+        // Each is sent when it is first polled, so the three take one round trip.
+        let (_, rows, copies) = tokio::try_join!(
+            biased;
+            client.batch_execute(&begin).err_into(),
+            self.rows(&client, parameters),
+            client.simple_query(if self.allow_lag { "ROLLBACK" } else { FIND_COPY }).err_into(),
+        )?;
+        client.release();
+        let copy = copies.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.try_get(0).ok()?,
+            _ => None,
+        });
+        match copy {
+            Some(name) => Err(Unreachable::new(
+                Outage::NotFresh,
+                format_args!(
+                    "the query reads {name}, a materialized view or a logical replica, which may be behind; \
+                     read the original, or add `allow_lag = true`"
+                ),
+            )),
+            None => rows.finish(self.list),
+        }
+    }
+
+    async fn rows(&self, client: &Lease, parameters: Vec<&str>) -> Result<Rows, Unreachable> {
+        let parameters = parameters.into_iter().map(|value| (AsText(value), Type::UNKNOWN));
+        let mut found = pin!(client.query_typed_raw(&self.statement, parameters).await?);
+        let mut rows = Rows::default();
         while let Some(row) = found.try_next().await? {
             let standby = || {
                 Unreachable::new(Outage::NotFresh, "the server is a standby, which may be behind its primary")
             };
             rows.push(row.try_get::<_, Option<String>>(0)?.ok_or_else(standby)?)?;
         }
-        client.release();
-        rows.finish(self.list)
+        Ok(rows)
     }
 }
 
@@ -114,6 +153,10 @@ impl Source for Postgres {
 
     fn accepts(&self, subject: &Subject) -> Result<(), Error> {
         self.query.accepts(subject)
+    }
+
+    fn error_pages(&self) -> ErrorPages {
+        ErrorPages::Never
     }
 
     async fn read(&self, subject: &Subject) -> Result<Reading, Unreachable> {

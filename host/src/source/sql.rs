@@ -35,6 +35,17 @@ impl Query {
         self.parameters(subject, self.names.len()).map(drop)
     }
 
+    /// For PostgreSQL: the highest `$N` outside strings and comments.
+    #[cfg(feature = "postgres")]
+    pub fn count_parameters(&self) -> usize {
+        let numbers = self.sql.match_indices('$').filter_map(|(at, _)| {
+            let (before, after) = self.sql.split_at(at + 1);
+            let digits = after.split(|c: char| !c.is_ascii_digit()).next()?;
+            digits.parse().ok().filter(|_| !is_quoted(before))
+        });
+        numbers.max().unwrap_or(0)
+    }
+
     /// The values for a statement with `count` parameters. One that is written in the database's
     /// own way, such as `$1` or `?`, is the subject.
     pub fn parameters<'a>(&self, subject: &'a Subject, count: usize) -> Result<Vec<&'a str>, Error> {

@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig, limits::Limit
 use serde::Deserialize;
 
 use super::{
-    Reading, Source, Subject, Unreachable, blocking,
+    ErrorPages, Reading, Source, Subject, Unreachable, blocking,
     sql::{Query, Rows},
 };
 use crate::{
@@ -60,6 +60,10 @@ impl Source for Sqlite {
 
     fn accepts(&self, subject: &Subject) -> Result<(), Error> {
         self.query.accepts(subject)
+    }
+
+    fn error_pages(&self) -> ErrorPages {
+        ErrorPages::Never
     }
 
     async fn read(&self, subject: &Subject) -> Result<Reading, Unreachable> {

@@ -71,6 +71,16 @@ pub enum Change {
         seq: u64,
         call: String,
     },
+    /// Unless the session `is_new`, it needs to be nobody's, or already the recipient's.
+    ClaimSession {
+        id: String,
+        recipient: String,
+        grant_id: String,
+        is_new: bool,
+    },
+    EndSession {
+        id: String,
+    },
     /// Moves the start of the log forward.
     Anchor {
         seq: u64,
@@ -154,6 +164,15 @@ impl Change {
                 call,
                 grant_id,
             ),
+            Self::ClaimSession { id, recipient, grant_id, is_new } => sql!(
+                "INSERT INTO sessions VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET recipient = $2, grant_id = $3 \
+                 WHERE sessions.recipient = $2 OR CAST($4 AS BIGINT) = 1 RETURNING id",
+                id,
+                recipient,
+                grant_id,
+                u64::from(is_new),
+            ),
+            Self::EndSession { id } => return (None, vec![sql!("DELETE FROM sessions WHERE id = $1", id)]),
             Self::Anchor { seq, line } => sql!(
                 "INSERT INTO anchors SELECT CAST($1 AS BIGINT), CAST($2 AS TEXT) \
                  WHERE NOT EXISTS (SELECT 1 FROM anchors WHERE seq >= $1) RETURNING seq",
@@ -172,6 +191,7 @@ impl Change {
                 let deletes = |id: &String| {
                     [
                         sql!("DELETE FROM tokens WHERE grant_id = $1", id),
+                        sql!("DELETE FROM sessions WHERE grant_id = $1", id),
                         sql!("DELETE FROM grants WHERE id = $1", id),
                     ]
                 };

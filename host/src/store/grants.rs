@@ -119,6 +119,11 @@ impl Store {
         Ok(rows.pop().and_then(|mut row| row.maybe_number()))
     }
 
+    pub(crate) async fn session_owner(&self, id: &str) -> Result<Option<String>, Error> {
+        let mut rows = self.database.query(sql!("SELECT recipient FROM sessions WHERE id = $1", id)).await?;
+        rows.pop().map(|mut row| row.text()).transpose()
+    }
+
     /// Whether the ALLOW numbered `seq` was for this call, and has not been continued.
     pub(crate) async fn is_open(&self, seq: u64, call: &str) -> Result<bool, Error> {
         Ok(!self

@@ -1,11 +1,11 @@
 //! The store in a PostgreSQL database, in the schema `regrant`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use bytes::BytesMut;
 use deadpool_postgres::PoolError;
-use futures_util::future::try_join_all;
+use futures_util::{TryFutureExt, future::try_join_all};
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use super::{
@@ -13,14 +13,20 @@ use super::{
     schema,
 };
 use crate::{
-    Error,
+    Error, Outage,
     boundary::{Boundary, postgres::Catalog},
     net::postgres::{Lease, Pool, describe},
     source::Unreachable,
 };
 
 /// No caller waits longer than this for one step, even if the network has gone silent.
-const PATIENCE: Duration = Duration::from_secs(10);
+const STEP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A statement that a transaction runs this often is worth the round trip that prepares it.
+const PREPARE_FROM: usize = 8;
+
+/// Each statement must see what the host that held the lock before has committed.
+const WRITING: &str = "ISOLATION LEVEL READ COMMITTED";
 
 #[derive(Clone, Default)]
 pub struct PostgresStore {
@@ -39,8 +45,8 @@ pub struct Postgres {
     catalog: Option<Catalog>,
 }
 
-async fn patiently<T>(work: impl Future<Output = Result<T, PoolError>>) -> Result<T, Error> {
-    let result = tokio::time::timeout(PATIENCE, work)
+async fn with_timeout<T>(work: impl Future<Output = Result<T, PoolError>>) -> Result<T, Error> {
+    let result = tokio::time::timeout(STEP_TIMEOUT, work)
         .await
         .map_err(|_| Error::store("PostgreSQL did not answer in time"))?;
     result.map_err(|error| Error::store(describe(&error)))
@@ -51,9 +57,8 @@ impl Postgres {
         let session = [
             ("search_path", "regrant"),
             ("synchronous_commit", "on"),
-            ("default_transaction_isolation", "read committed"),
             // A host that freezes with the lock must not stop the others for long.
-            ("idle_in_transaction_session_timeout", "5s"),
+            ("idle_in_transaction_session_timeout", "'5s'"),
         ];
         let pool = |size| {
             Pool::new(&settings.url, settings.ca_file.as_deref(), &session, size)
@@ -62,19 +67,20 @@ impl Postgres {
         let (readers, writers) = (pool(8)?, pool(1)?);
         // The lock keeps hosts that start together from racing. Asking first needs no CREATE on the database.
         let create = format!(
-            "BEGIN; SELECT pg_advisory_xact_lock(7468); \
+            "{} SELECT pg_advisory_xact_lock(7468); \
              DO $$ BEGIN IF to_regnamespace('regrant') IS NULL THEN CREATE SCHEMA regrant; END IF; END $$; {}; COMMIT",
+            writers.begin(WRITING),
             schema::META
         );
-        let created = patiently(async { Ok(writers.lease().await?.batch_execute(&create).await?) }).await;
+        let created = with_timeout(async { Ok(writers.lease().await?.batch_execute(&create).await?) }).await;
         created.map_err(|error| match error {
             Error::Store(why) => Error::store(format_args!("{}: {why}", writers.address)),
             other => other,
         })?;
-        let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors";
+        let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors, sessions";
         let catalog = settings
             .agent_role
-            .map(|role| Catalog::new(readers.clone(), role, tables.to_owned(), settings.trust));
+            .map(|role| Catalog::new(readers.clone(), role, tables.to_owned(), settings.trust).secret());
         Ok(Self { readers, writers, catalog })
     }
 }
@@ -87,9 +93,15 @@ impl Database for Postgres {
         {
             return Ok(Vec::new());
         }
-        patiently(async {
+        with_timeout(async {
             let client = self.readers.lease().await?;
-            let rows = run(&client, &client.prepare_cached(statement.sql).await?, &statement).await?;
+            let begin = self.readers.begin("ISOLATION LEVEL READ COMMITTED, READ ONLY");
+            let (_, rows, _) = tokio::try_join!(
+                biased;
+                client.batch_execute(&begin).err_into(),
+                run(&client, None, &statement),
+                client.batch_execute("COMMIT").err_into(),
+            )?;
             client.release();
             Ok(rows)
         })
@@ -97,9 +109,11 @@ impl Database for Postgres {
     }
 
     async fn begin(&self) -> Result<Box<dyn Transaction>, Error> {
-        patiently(async {
+        with_timeout(async {
             let client = self.writers.lease().await?;
-            client.batch_execute("BEGIN; LOCK TABLE meta IN EXCLUSIVE MODE").await?;
+            client
+                .batch_execute(&(self.writers.begin(WRITING) + "LOCK TABLE meta IN EXCLUSIVE MODE"))
+                .await?;
             Ok(Box::new(Writing(client)) as Box<dyn Transaction>)
         })
         .await
@@ -107,7 +121,10 @@ impl Database for Postgres {
 
     async fn boundary(&self) -> Result<Option<Boundary>, Unreachable> {
         match &self.catalog {
-            Some(catalog) => catalog.check().await.map(Some),
+            Some(catalog) => {
+                let late = |_| Unreachable::new(Outage::NoAnswer, "PostgreSQL did not answer in time");
+                tokio::time::timeout(STEP_TIMEOUT, catalog.check()).await.map_err(late)?.map(Some)
+            }
             None => Ok(Some(Boundary::Declared)),
         }
     }
@@ -118,17 +135,17 @@ struct Writing(Lease);
 #[async_trait]
 impl Transaction for Writing {
     async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, Error> {
-        patiently(async {
-            let mut prepared = Vec::with_capacity(statements.len());
-            for statement in &statements {
-                prepared.push(self.0.prepare_cached(statement.sql).await?);
-            }
+        with_timeout(async {
+            let mut counts: HashMap<&str, usize> = HashMap::new();
+            statements.iter().for_each(|statement| *counts.entry(statement.sql).or_default() += 1);
+            let frequent = counts.into_iter().filter(|(_, count)| *count >= PREPARE_FROM);
+            // They are closed as they are dropped, which is before the commit.
+            let prepared =
+                frequent.map(|(sql, _)| self.0.prepare(sql).map_ok(move |prepared| (sql, prepared)));
+            let prepared: HashMap<_, _> = try_join_all(prepared).await?.into_iter().collect();
             // Each is sent when it is first polled, so they go out in order without waiting for answers.
             try_join_all(
-                prepared
-                    .iter()
-                    .zip(&statements)
-                    .map(|(prepared, statement)| run(&self.0, prepared, statement)),
+                statements.iter().map(|statement| run(&self.0, prepared.get(statement.sql), statement)),
             )
             .await
         })
@@ -140,7 +157,7 @@ impl Transaction for Writing {
     }
 
     async fn commit(self: Box<Self>) -> Result<(), Error> {
-        patiently(async { Ok(self.0.batch_execute("COMMIT").await?) }).await?;
+        with_timeout(async { Ok(self.0.batch_execute("COMMIT").await?) }).await?;
         self.0.release();
         Ok(())
     }
@@ -148,10 +165,10 @@ impl Transaction for Writing {
 
 async fn run(
     client: &Lease,
-    prepared: &tokio_postgres::Statement,
+    prepared: Option<&tokio_postgres::Statement>,
     statement: &Statement,
 ) -> Result<Vec<Row>, PoolError> {
-    let parameters: Vec<&(dyn ToSql + Sync)> = statement.parameters.iter().map(|value| value as _).collect();
+    let parameters = statement.parameters.iter().map(|value| (value as &(dyn ToSql + Sync), type_of(value)));
     let row = |row: &tokio_postgres::Row| {
         let values = row.columns().iter().enumerate().map(|(index, column)| match *column.type_() {
             Type::INT8 => {
@@ -161,7 +178,21 @@ async fn run(
         });
         Ok(Row(values.collect::<Result<Vec<_>, _>>()?.into_iter()))
     };
-    client.query(prepared, &parameters).await?.iter().map(row).collect()
+    let rows = match prepared {
+        Some(prepared) => {
+            client.query(prepared, &parameters.map(|(value, _)| value).collect::<Vec<_>>()).await?
+        }
+        None => client.query_typed(statement.sql, &parameters.collect::<Vec<_>>()).await?,
+    };
+    rows.iter().map(row).collect()
+}
+
+fn type_of(value: &Value) -> Type {
+    match value {
+        Value::Null => Type::UNKNOWN,
+        Value::Integer(_) => Type::INT8,
+        Value::Text(_) | Value::Opaque(_) => Type::TEXT,
+    }
 }
 
 impl ToSql for Value {

@@ -17,7 +17,7 @@ pub const SET: &str =
     "INSERT INTO meta VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
 
 /// Version N is the first N scripts. A released script never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<(), Error> {
     let mut transaction = database.begin().await?;

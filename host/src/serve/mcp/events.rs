@@ -7,6 +7,8 @@ pub struct Events {
     /// The event so far, with every line end as `\n`.
     pending: Vec<u8>,
     after_carriage_return: bool,
+    /// The ids of the events that have become whole, for the caller to take.
+    pub ids: Vec<String>,
 }
 
 impl Events {
@@ -33,6 +35,7 @@ impl Events {
         let bytes = std::mem::take(&mut self.pending);
         let event = String::from_utf8_lossy(&bytes);
         let data: Vec<&str> = event.lines().filter_map(|line| line.strip_prefix("data:")).collect();
+        self.ids.extend(event.lines().filter_map(|line| Some(line.strip_prefix("id:")?.trim().to_owned())));
         match replace(&data.join("\n")) {
             Some(data) => {
                 event
@@ -66,6 +69,7 @@ mod tests {
                 String::from_utf8(out).unwrap(),
                 ": alive\n\nid: 1\ndata: a\ndata: b\n\nevent: message\ndata: refused\n\n"
             );
+            assert_eq!(events.ids, ["1"]);
             assert_eq!(seen, ["", " a\n b", " secret"]);
         }
     }

@@ -3,18 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use regrant_json::{Document, Kind, Value};
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 
-use crate::{Json, Record, net::http::encode, text::MAX_REQUEST};
+use super::request::Request;
+use crate::text::MAX_REQUEST;
 
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
+pub const INVALID_PARAMS: i32 = -32602;
 pub const INTERNAL_ERROR: i32 = -32603;
-/// Outside the range that JSON-RPC and MCP reserve.
-const REFUSED: i32 = 7468;
 
-/// Requests that reach no data.
-const UNCHECKED: [&str; 4] = ["initialize", "server/discover", "ping", "tools/list"];
 const NOTIFICATIONS: [&str; 5] = [
     "notifications/initialized",
     "notifications/cancelled",
@@ -22,21 +20,6 @@ const NOTIFICATIONS: [&str; 5] = [
     "notifications/roots/list_changed",
     "notifications/tasks/status",
 ];
-/// Requests whose scope is `mcp:` and their method, with `:` for `/`.
-const BY_METHOD: [&str; 11] = [
-    "resources/list",
-    "resources/templates/list",
-    "prompts/list",
-    "completion/complete",
-    "logging/setLevel",
-    "subscriptions/listen",
-    "tasks/get",
-    "tasks/result",
-    "tasks/list",
-    "tasks/update",
-    "tasks/cancel",
-];
-
 /// A JSON-RPC id: as written, and by value.
 #[derive(Clone)]
 pub struct Id {
@@ -54,27 +37,13 @@ impl Id {
 }
 
 pub enum Message {
-    Request(Request),
+    Request(Box<Request>),
     Notification {
         method: String,
         cancels: Option<Id>,
     },
     /// To a request of the server's.
     Answer(Id),
-}
-
-pub struct Request {
-    pub id: Id,
-    pub method: String,
-    /// What the `Mcp-Name` header repeats.
-    pub name: Option<String>,
-    /// The revision in `_meta`, which requests carry from 2026-07-28 on.
-    pub revision: Option<String>,
-    /// None if it passes unchecked.
-    pub scope: Option<String>,
-    pub arguments: Option<Json>,
-    /// If it is the retry of a paused request: the `requestState` that it brings, or "".
-    pub resumes: Option<String>,
 }
 
 /// A JSON-RPC error, for a message that is not passed on.
@@ -134,12 +103,17 @@ impl Message {
             return invalid("expected one JSON-RPC message, with no other members; batches are not accepted");
         }
         // Go's decoder, for one, would take "Name" for "name".
-        if params.is_some_and(|params| has_twins(params, &["name", "uri", "arguments"])) {
+        let filter = params.and_then(|params| params.get("notifications"));
+        if params.is_some_and(|params| {
+            has_keys_differing_by_case(params, &["name", "uri", "arguments", "taskId", "notifications"])
+        }) || filter
+            .is_some_and(|filter| has_keys_differing_by_case(filter, &["resourceSubscriptions", "taskIds"]))
+        {
             return invalid("two keys differ only in case");
         }
         match (root.get("method").map(Value::as_str), root.get("id"), id.clone()) {
             (Some(Some(method)), Some(_), Some(id)) => {
-                Request::new(id, &method, params, scopes).map(Self::Request)
+                Request::new(id, &method, params, scopes).map(|request| Self::Request(request.into()))
             }
             (Some(Some(method)), None, _) if NOTIFICATIONS.contains(&&*method) => {
                 let cancels = params
@@ -156,104 +130,10 @@ impl Message {
 }
 
 /// Whether two keys of any object in `value` differ only in case, or one of its own from one of `names`.
-fn has_twins(value: Value<'_>, names: &[&str]) -> bool {
+fn has_keys_differing_by_case(value: Value<'_>, names: &[&str]) -> bool {
     let mut seen: HashSet<String> =
-        names.iter().filter(|name| value.get(name).is_none()).map(|name| name.to_string()).collect();
-    value
-        .members()
-        .any(|(key, child)| !seen.insert(key.to_uppercase().to_lowercase()) || has_twins(child, &[]))
-        || value.elements().any(|child| has_twins(child, &[]))
-}
-
-impl Request {
-    fn new(
-        id: Id,
-        method: &str,
-        params: Option<Value<'_>>,
-        scopes: &BTreeMap<String, String>,
-    ) -> Result<Self, Rejection> {
-        let param = |name| params?.get(name);
-        let text = |value: Option<Value<'_>>| Some(value?.as_str()?.into_owned());
-        let revision =
-            text(param("_meta").and_then(|meta| meta.get("io.modelcontextprotocol/protocolVersion")));
-        let resumes = param("requestState")
-            .or(param("inputResponses"))
-            .map(|_| text(param("requestState")).unwrap_or_default());
-        let named = |key| {
-            let name = text(param(key)).filter(|name| !name.is_empty());
-            name.ok_or_else(|| {
-                rejection(Some(&id), -32602, &format!("params.{key} must be a string that is not empty"))
-            })
-        };
-        let only_tools = |filter: Value<'_>| {
-            filter.kind() == Kind::Object
-                && filter
-                    .members()
-                    .all(|(key, value)| key == "toolsListChanged" || value.as_bool() == Some(false))
-        };
-        let (name, scope, arguments) = match method {
-            "tools/call" => {
-                let name = named("name")?;
-                let scope = scopes.get(&name).cloned().unwrap_or_else(|| format!("tool:{}", encode(&name)));
-                (Some(name), Some(scope), param("arguments"))
-            }
-            "prompts/get" => named("name").map(|name| {
-                (Some(name.clone()), Some(format!("prompt:{}", encode(&name))), param("arguments"))
-            })?,
-            "resources/read" | "resources/subscribe" | "resources/unsubscribe" => named("uri")
-                .map(|uri| (Some(uri.clone()), Some(format!("resource:{}", encode(&uri))), terms(params)))?,
-            "subscriptions/listen" if param("notifications").is_some_and(only_tools) => (None, None, None),
-            _ if UNCHECKED.contains(&method) => (None, None, None),
-            _ if BY_METHOD.contains(&method) => {
-                (text(param("taskId")), Some(format!("mcp:{}", method.replace('/', ":"))), terms(params))
-            }
-            _ => {
-                return Err(rejection(
-                    Some(&id),
-                    METHOD_NOT_FOUND,
-                    "this method is not known to the proxy, and so is denied",
-                ));
-            }
-        };
-        let arguments = arguments.and_then(|arguments| RawValue::from_string(arguments.to_json()).ok());
-        Ok(Self { id, method: method.to_owned(), name, revision, scope, arguments, resumes })
-    }
-
-    /// The answer to a request that was not allowed: for a tool, a result that the model will read.
-    pub fn refusal(&self, outcome: &Result<Record, Unchecked>) -> String {
-        let text = match outcome {
-            Ok(record) => format!(
-                "Regrant refused this call: {} ({}). {}",
-                record.decision,
-                record.reason,
-                record.advice()
-            ),
-            Err(why) => format!(
-                "Regrant could not check this call, so it was not made. {}",
-                match why {
-                    Unchecked::ForNow => "Retry later.",
-                    Unchecked::ForGood => "Do not retry it; the proxy's log says what is wrong.",
-                }
-            ),
-        };
-        let (id, record) =
-            (&self.id.raw, outcome.as_ref().ok().map(|record| record.clone().without_values()));
-        if self.method != "tools/call" {
-            let error = json!({ "code": if record.is_some() { REFUSED } else { INTERNAL_ERROR }, "message": text, "data": record });
-            return format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#);
-        }
-        let mut result = serde_json::Map::from_iter([
-            ("content".into(), json!([{ "type": "text", "text": text }])),
-            ("isError".into(), true.into()),
-        ]);
-        result.extend(record.map(|record| ("_meta".into(), json!({ "regrant/record": record }))));
-        result.extend(self.revision.as_ref().map(|_| ("resultType".into(), "complete".into())));
-        format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#, serde_json::Value::Object(result))
-    }
-}
-
-/// The params that say what is asked for, without those that differ between a request and its retry.
-fn terms(params: Option<Value<'_>>) -> Option<Value<'_>> {
-    params?.retain(|key, _| !matches!(key, Ok("_meta" | "requestState" | "inputResponses")));
-    params
+        names.iter().filter(|name| value.get(name).is_none()).map(|name| name.to_lowercase()).collect();
+    value.members().any(|(key, child)| {
+        !seen.insert(key.to_uppercase().to_lowercase()) || has_keys_differing_by_case(child, &[])
+    }) || value.elements().any(|child| has_keys_differing_by_case(child, &[]))
 }

@@ -3,15 +3,25 @@
 //! Messages pass as the text that they arrived as, so what is forwarded is exactly what was checked.
 
 pub(crate) mod events;
+mod exchange;
 mod front;
+mod headers;
 pub(crate) mod message;
+mod owners;
+mod permit;
 mod proxy;
+mod request;
 mod session;
+mod tasks;
 
-pub(super) use self::front::{Front, front};
+pub(super) use self::{
+    front::{Front, front},
+    request::scope_of,
+};
 pub(crate) use self::{
     message::{Unchecked, rejection},
-    proxy::{Check, Client, Outcome, Proxy},
+    permit::Check,
+    proxy::{Client, Outcome, Proxy},
 };
 
 /// The largest message that is read at all. A tool's result can be a whole file, or an image.

@@ -5,18 +5,18 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use regrant_json::Document;
+use regrant_json::{Document, Value};
 
 use super::{
-    message::{INTERNAL_ERROR, INVALID_REQUEST, Id, Message, Rejection, Request, Unchecked, rejection},
-    session::{Call, Session, Table},
+    message::{
+        INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, Id, Message, Rejection, Unchecked, rejection,
+    },
+    permit::{Check, Permit},
+    request::{Need, Request, related_task},
+    session::{Call, Question, Session, Table},
+    tasks::Tasks,
 };
 use crate::{CheckRequest, Decision, Record, text};
-
-/// The gate, wherever it is. The implementation logs the cause of a failure.
-pub trait Check: Sync {
-    fn check(&self, request: &CheckRequest) -> impl Future<Output = Result<Record, Unchecked>> + Send;
-}
 
 /// Whose message it is.
 #[derive(Clone)]
@@ -42,11 +42,16 @@ pub struct Proxy {
     sessions: Mutex<Table<Session>>,
     /// The ALLOWs of the calls that the server has paused with `input_required`.
     paused: Mutex<Table<Vec<String>>>,
+    tasks: Tasks,
+}
+
+fn allows(outcome: &Result<Record, Unchecked>) -> bool {
+    outcome.as_ref().is_ok_and(Record::allows)
 }
 
 impl Proxy {
     pub fn new(scopes: BTreeMap<String, String>) -> Self {
-        Self { scopes, sessions: Mutex::default(), paused: Mutex::default() }
+        Self { scopes, sessions: Mutex::default(), paused: Mutex::default(), tasks: Tasks::new() }
     }
 
     pub fn parse(&self, text: &str) -> Result<Message, Rejection> {
@@ -81,7 +86,7 @@ impl Proxy {
     /// It finishes on its first poll unless it has to ask the gate.
     pub async fn client_sent(&self, gate: &impl Check, client: &Client, message: Message) -> Outcome {
         match message {
-            Message::Request(request) => self.request(gate, client, request).await,
+            Message::Request(request) => self.request(gate, client, *request).await,
             Message::Answer(id) => self.answer(gate, client, &id).await,
             Message::Notification { cancels, .. } => {
                 cancels.inspect(|id| self.abandon(&client.session, &id.key));
@@ -99,62 +104,108 @@ impl Proxy {
                 "this id is in use, or too many requests are under way",
             ));
         }
-        let forward = |call| match self.session(&client.session, |session| session.forward(&id, call)) {
-            Some(true) => Outcome::Forward,
-            _ => Outcome::Discard,
+        match self.permit(gate, client, &request).await {
+            Ok(permit) => {
+                let call =
+                    permit.map(|permit| Arc::new(Call { request, permit, refusal: Default::default() }));
+                match self.session(&client.session, |session| session.forward(&id, call)) {
+                    Some(true) => Outcome::Forward,
+                    _ => Outcome::Discard,
+                }
+            }
+            Err(refusal) => {
+                self.abandon(&client.session, &id);
+                Outcome::Reply(refusal)
+            }
+        }
+    }
+
+    /// Checks all that a request needs. It gives the permit of the first need, or else the answer for the client.
+    async fn permit(
+        &self,
+        gate: &impl Check,
+        client: &Client,
+        request: &Request,
+    ) -> Result<Option<Arc<Permit>>, String> {
+        let own_task = |task: &str| {
+            let unknown = || {
+                rejection(Some(&request.id), INVALID_PARAMS, "no call with this grant made such a task").text
+            };
+            self.tasks.of(client, task).ok_or_else(unknown)
         };
-        let Some(scope) = request.scope.clone() else { return forward(None) };
-        let (token, recipient, arguments) =
-            (client.token.clone(), client.recipient.clone(), request.arguments.clone());
-        let mut check = CheckRequest { token, recipient, scope, arguments, continues: None };
+        // Before any check, so that a request that names another's task spends no use.
+        request.tasks().try_for_each(|task| own_task(task).map(drop))?;
+        let mut first = None;
+        for need in &request.needs {
+            let permit = match need {
+                Need::Scope(scope) => self.begin_call(gate, client, request, scope).await?,
+                Need::Task(task) => {
+                    let permit = own_task(task)?;
+                    let outcome = permit.check_again(gate).await;
+                    allows(&outcome).then_some(permit).ok_or_else(|| request.refusal(&outcome))?
+                }
+            };
+            first.get_or_insert(permit);
+        }
+        Ok(first)
+    }
+
+    async fn begin_call(
+        &self,
+        gate: &impl Check,
+        client: &Client,
+        request: &Request,
+        scope: &str,
+    ) -> Result<Arc<Permit>, String> {
+        let mut call = CheckRequest {
+            token: client.token.clone(),
+            recipient: client.recipient.clone(),
+            scope: scope.to_owned(),
+            arguments: request.arguments.clone(),
+            continues: None,
+        };
         // A client's word that the call was paused is not enough: without the server's, it is a new call.
-        check.continues = request
+        call.continues = request
             .resumes
             .as_ref()
-            .and_then(|state| self.paused(&check, &request.method, state, Vec::pop)?);
-
-        match gate.check(&check).await {
-            Ok(record) if record.allows() => {
-                let call = Arc::new(Call {
-                    request,
-                    check,
-                    record_id: record.record_id.into(),
-                    refusal: Default::default(),
-                });
-                forward(Some(call))
-            }
+            .and_then(|state| self.paused(&call, &request.method, state, Vec::pop)?);
+        match gate.check(&call).await {
+            Ok(record) if record.allows() => Ok(Permit::new(call, record)),
             outcome => {
                 let may_retry = outcome
                     .as_ref()
                     .ok()
                     .is_none_or(|record| record.decision == Decision::RefusedUnreachable);
-                if let (Some(record_id), Some(state), true) = (&check.continues, &request.resumes, may_retry)
-                {
-                    self.paused(&check, &request.method, state, |paused| paused.push(record_id.clone()));
+                if let (Some(record_id), Some(state), true) = (&call.continues, &request.resumes, may_retry) {
+                    self.paused(&call, &request.method, state, |paused| paused.push(record_id.clone()));
                 }
-                self.abandon(&client.session, &id);
-                Outcome::Reply(request.refusal(&outcome))
+                Err(request.refusal(&outcome))
             }
         }
     }
 
-    /// Under 2025-11-25, a call waits inside the server for the client's answer. Time has passed, so
-    /// every call that may be waiting is checked again before the answer lets it go on.
+    /// Under 2025-11-25, a call or a task waits inside the server for the client's answer. Time has
+    /// passed, so all that may be waiting is checked again before the answer lets it go on.
     async fn answer(&self, gate: &impl Check, client: &Client, id: &Id) -> Outcome {
-        let Some(waiting) =
+        let Some(Question { waiting, task }) =
             self.session(&client.session, |session| session.questions.remove(&id.key)).flatten()
         else {
             return Outcome::Discard;
         };
         let mut refused = false;
-        for call in waiting {
-            let mut record_id = call.record_id.lock().await;
-            match gate.check(&CheckRequest { continues: record_id.clone(), ..call.check.clone() }).await {
-                Ok(record) if record.allows() => *record_id = record.record_id,
-                outcome => drop(call.refusal.set(call.request.refusal(&outcome))),
+        for call in &waiting {
+            let outcome = call.permit.check_again(gate).await;
+            if !allows(&outcome) {
+                drop(call.refusal.set(call.request.refusal(&outcome)));
             }
             refused |= call.refusal.get().is_some();
         }
+        refused |= match task.map(|task| self.tasks.of(client, &task)) {
+            None => false,
+            Some(None) => true,
+            Some(Some(permit)) if waiting.iter().any(|call| Arc::ptr_eq(&call.permit, &permit)) => false,
+            Some(Some(permit)) => !allows(&permit.check_again(gate).await),
+        };
         match refused {
             true => Outcome::Substitute(
                 rejection(Some(id), INTERNAL_ERROR, "the call that asked this is no longer allowed").text,
@@ -165,34 +216,45 @@ impl Proxy {
 
     /// Notes what the server sent, and returns what the client is to get in its place, if anything.
     /// `about` is the id of the request on whose stream it came, if the transport has streams.
-    pub fn server_sent(&self, session: &str, about: Option<&str>, text: &str) -> Option<String> {
+    pub fn server_sent(&self, client: &Client, about: Option<&str>, text: &str) -> Option<String> {
         let document = Document::parse_envelope(text, 400).ok()?;
         let root = document.root();
         let id = root.get("id").and_then(Id::of);
         match (root.get("method").and_then(|method| method.as_str()).as_deref(), id) {
-            (Some(method), Some(id)) => self.session(session, |session| {
-                session.ask(id.key, if method == "ping" { Vec::new() } else { session.waiting(about) });
+            (Some(method), Some(id)) => self.session(&client.session, |session| {
+                let question = match method {
+                    "ping" => Question::default(),
+                    _ => Question { waiting: session.waiting(about), task: related_task(root.get("params")) },
+                };
+                session.ask(id.key, question);
                 None
             })?,
             (Some("notifications/cancelled"), None) => {
                 let id = Id::of(root.get("params")?.get("requestId")?)?;
-                self.session(session, |session| session.questions.remove(&id.key)).and(None)
+                self.session(&client.session, |session| session.questions.remove(&id.key)).and(None)
             }
             (None, Some(id)) => {
-                let call = self.session(session, |session| session.end(&id.key))??;
-                let field = |name| root.get("result")?.get(name)?.as_str();
-                if call.refusal.get().is_none() && field("resultType").as_deref() == Some("input_required") {
-                    let record_id = call.record_id.try_lock().ok()?.clone()?;
-                    self.paused(
-                        &call.check,
-                        &call.request.method,
-                        &field("requestState").unwrap_or_default(),
-                        |paused| paused.push(record_id),
-                    );
-                }
-                call.refusal.get().cloned()
+                let call = self.session(&client.session, |session| session.end(&id.key)).flatten();
+                let refusal = call.as_ref().and_then(|call| call.refusal.get().cloned());
+                refusal.or_else(|| self.result(client, call.as_deref(), root.get("result")?, text))
             }
             _ => None,
         }
+    }
+
+    /// `call` is None for a request that needed no check, or that was abandoned long ago.
+    fn result(&self, client: &Client, call: Option<&Call>, result: Value<'_>, text: &str) -> Option<String> {
+        let Some(Call { request, permit, .. }) = call.filter(|call| call.request.method != "tasks/list")
+        else {
+            return Some(self.tasks.only_own(client, text, result.get("tasks")?));
+        };
+        self.tasks.note(result, permit);
+        let field = |name| result.get(name)?.as_str();
+        if field("resultType").as_deref() == Some("input_required") {
+            let record_id = permit.record_id.try_lock().ok()?.clone()?;
+            let state = field("requestState").unwrap_or_default();
+            self.paused(&permit.call, &request.method, &state, |paused| paused.push(record_id));
+        }
+        None
     }
 }

@@ -6,8 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::message::Request;
-use crate::CheckRequest;
+use super::{permit::Permit, request::Request};
 
 /// In one session: requests under way, and likewise questions from the server.
 const MAX_OPEN: usize = 1024;
@@ -21,11 +20,16 @@ const FORGET_AFTER: Duration = Duration::from_secs(3600);
 /// A request that was allowed and forwarded.
 pub struct Call {
     pub request: Request,
-    pub check: CheckRequest,
-    /// Held while it is checked again, since each ALLOW can be continued only once.
-    pub record_id: tokio::sync::Mutex<Option<String>>,
+    pub permit: Arc<Permit>,
     /// Set if a later check refused it. It takes the place of the server's answer.
     pub refusal: std::sync::OnceLock<String>,
+}
+
+/// A request of the server's, and what may be waiting for its answer.
+#[derive(Default)]
+pub struct Question {
+    pub waiting: Vec<Arc<Call>>,
+    pub task: Option<String>,
 }
 
 enum Stage {
@@ -40,8 +44,8 @@ pub struct Session {
     abandoned: VecDeque<String>,
     /// The last call that there was no room to remember. It stands in for all such calls.
     forgotten: Option<Arc<Call>>,
-    /// The server's requests by id, each with the calls that may be waiting for its answer.
-    pub questions: HashMap<String, Vec<Arc<Call>>>,
+    /// The server's requests, by id.
+    pub questions: HashMap<String, Question>,
 }
 
 impl Session {
@@ -88,9 +92,9 @@ impl Session {
         }
     }
 
-    pub fn ask(&mut self, id: String, waiting: Vec<Arc<Call>>) {
+    pub fn ask(&mut self, id: String, question: Question) {
         if self.questions.len() < MAX_OPEN {
-            self.questions.insert(id, waiting);
+            self.questions.insert(id, question);
         }
     }
 

@@ -14,9 +14,6 @@ pub fn convert(text: &str) -> Result<String, Unreachable> {
             format_args!("not TOML: {} (line {line}, column {column})", error.message()),
         )
     })?;
-    if table.get_ref().is_empty() {
-        return Err(super::empty());
-    }
     let json = to_json(&DeValue::Table(table.into_inner()));
     json.ok_or_else(|| {
         Unreachable::new(Outage::Malformed, "it holds a number that JSON cannot, such as inf or nan")

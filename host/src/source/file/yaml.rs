@@ -22,7 +22,7 @@ pub fn convert(text: &str) -> Result<String, Unreachable> {
     writer.stream().map_err(|why| {
         Unreachable::new(Outage::Malformed, format_args!("unusable YAML: {why} (line {})", writer.line))
     })?;
-    if matches!(writer.out.as_str(), "" | "null") { Err(super::empty()) } else { Ok(writer.out) }
+    Ok(if writer.out.is_empty() { "null".to_owned() } else { writer.out })
 }
 
 struct Writer<'a> {
@@ -168,6 +168,8 @@ fn plain(text: &str) -> Option<String> {
         ("false" | "False" | "FALSE", _) => Some("false".into()),
         (_, Some(("0x", digits))) => number::radix(digits, 16),
         (_, Some(("0o", digits))) => number::radix(digits, 8),
+        // YAML 1.1 reads 0123 as 83, and 1.2 as 123. As text, it equals neither.
+        _ if matches!(text.trim_start_matches(['+', '-']).as_bytes(), [b'0', b'0'..=b'9', ..]) => None,
         _ => number::decimal(text),
     }
 }

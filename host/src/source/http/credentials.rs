@@ -1,6 +1,7 @@
 //! The headers of a read: fixed ones, ones from files that rotate, and an OAuth token.
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use url::{Url, form_urlencoded};
 
-use super::{Answer, HttpSettings};
+use super::{Answer, HttpSettings, Secrets, is_credential_header};
 use crate::{
     Error, Outage,
     net::http::{Client, encode, parse_url},
@@ -55,6 +56,8 @@ pub struct Credentials {
     fixed: HeaderMap,
     from_files: Vec<(HeaderName, PathBuf, String)>,
     oauth: Option<TokenSource>,
+    /// Those that never change.
+    pub secrets: Secrets,
 }
 
 impl Credentials {
@@ -64,13 +67,18 @@ impl Credentials {
             (header::USER_AGENT, HeaderValue::from_static(concat!("regrant/", env!("CARGO_PKG_VERSION")))),
         ]);
         let mut from_files = Vec::new();
+        let mut secrets = Secrets::default();
+        settings.secret_query.iter().for_each(|(name, value)| secrets.add_parameter(name, value));
         for (name, setting) in &settings.headers {
             let field = format!("headers.{name}");
             let name: HeaderName =
                 name.parse().map_err(|_| Error::invalid(&field, "is not a header's name"))?;
             match setting {
                 HeaderSetting::Fixed(value) => {
-                    drop(fixed.insert(name, secret(value).map_err(|error| error.within(&field))?))
+                    if is_credential_header(name.as_str()) {
+                        secrets.add_header(name.as_str(), value);
+                    }
+                    fixed.insert(name, secret(value).map_err(|error| error.within(&field))?);
                 }
                 HeaderSetting::File { file, prefix } => from_files.push((name, file.clone(), prefix.clone())),
             }
@@ -80,7 +88,7 @@ impl Credentials {
             .oauth
             .clone()
             .map(|oauth| TokenSource::new(oauth, settings).map_err(|error| error.within("oauth")));
-        Ok(Self { fixed, from_files, oauth: oauth.transpose()? })
+        Ok(Self { fixed, from_files, oauth: oauth.transpose()?, secrets })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -92,17 +100,24 @@ impl Credentials {
         self.oauth.is_some() || !self.from_files.is_empty()
     }
 
-    /// `rejected` is what the source has just answered with 401.
-    pub async fn headers(&self, rejected: Option<&HeaderMap>) -> Result<HeaderMap, Unreachable> {
+    /// `rejected` is what the source has just answered with 401. `secrets` gains the credentials that rotate.
+    pub async fn headers(
+        &self,
+        rejected: Option<&HeaderMap>,
+        secrets: &mut Cow<'_, Secrets>,
+    ) -> Result<HeaderMap, Unreachable> {
         let mut headers = self.fixed.clone();
         for (name, path, prefix) in &self.from_files {
-            headers.insert(name, secret(&format!("{prefix}{}", read_secret(path).await?))?);
+            let value = read_secret(path).await?;
+            secrets.to_mut().add_header(name.as_str(), &value);
+            headers.insert(name, secret(&format!("{prefix}{value}"))?);
         }
         if let Some(oauth) = &self.oauth {
             let token = oauth.token(rejected.and_then(|headers| headers.get(header::AUTHORIZATION))).await;
             let token = token.map_err(|error| {
                 Unreachable::new(error.outage, format_args!("no OAuth token: {}", error.detail))
             })?;
+            secrets.to_mut().add_header("authorization", token.to_str().unwrap_or_default());
             headers.insert(header::AUTHORIZATION, token);
         }
         Ok(headers)

@@ -1,32 +1,37 @@
 //! A JSON resource read with GET.
 
 mod address;
+mod answer;
 mod credentials;
 mod gone;
 mod pages;
+mod secrets;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use http::{HeaderMap, Request, Response, StatusCode, Uri, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::{Body, Incoming};
+use http::{Request, StatusCode, Uri};
+use regrant_core::answer::{Declared, Flaw, cache_sign, inspect};
 use serde::Deserialize;
 
-use self::{address::Address, credentials::Credentials, pages::Pager};
+pub(crate) use self::secrets::is_credential_header;
+use self::{
+    address::Address,
+    answer::Answer,
+    credentials::Credentials,
+    pages::{Pager, Pass},
+    secrets::Secrets,
+};
 pub use self::{
     credentials::{HeaderSetting, OAuth},
     gone::Gone,
     pages::Pages,
 };
-use super::{Reading, Source, Subject, Unreachable};
+use super::{Reading, Source, Subject, Unreachable, parse};
 use crate::{
     Error, Outage,
     boundary::{Agent, Boundary, Files, Protect},
-    error::root_cause,
     net::http::Client,
-    text::{self, MAX_READING},
 };
 
 #[derive(Clone, Default, Deserialize)]
@@ -52,15 +57,22 @@ pub struct HttpSettings {
     /// The body is whole even if it looks like the first page of a list.
     #[serde(default)]
     pub whole: bool,
+    /// A field such as `error` is a fact of the record, and does not report a failure.
+    #[serde(default)]
+    pub errors_are_facts: bool,
 }
 
 pub struct Http {
+    service: Arc<Service>,
+    pager: Option<Pager>,
+}
+
+struct Service {
     address: Address,
     client: Client,
     credentials: Credentials,
     gone: Vec<Gone>,
-    pager: Option<Pager>,
-    whole: bool,
+    declared: Declared,
     files: Files,
 }
 
@@ -74,18 +86,41 @@ impl Http {
             protected.try_fold(Files::new(agent), |files, (path, protect)| files.with(path, protect))?;
         drop(protected);
         settings.gone.iter().try_for_each(Gone::validate).map_err(|error| error.within("gone"))?;
-        Ok(Self {
+        let service = Service {
             client: Client::new(&address.origin, settings.ca_file.as_deref())?,
-            pager: settings.pages.map(Pager::new).transpose().map_err(|error| error.within("pages"))?,
             gone: settings.gone,
-            whole: settings.whole,
+            declared: Declared { whole: settings.whole, errors_are_facts: settings.errors_are_facts },
             address,
             credentials,
             files,
-        })
+        };
+        let pager = settings.pages.map(Pager::new).transpose().map_err(|error| error.within("pages"))?;
+        Ok(Self { service: Arc::new(service), pager })
     }
 
-    async fn get(&self, url: &str) -> Result<Answer, Unreachable> {
+    /// The reading as the service sent it. `secrets` gains the credentials that were used.
+    async fn fetch(&self, subject: &Subject, secrets: &mut Cow<'_, Secrets>) -> Result<Reading, Unreachable> {
+        let service = &self.service;
+        let url = service.address.url(subject)?;
+        let mut answer = service.get(&url, secrets).await?;
+        if service.gone.iter().any(|gone| gone.matches(&answer)) {
+            return Ok(Reading::Gone);
+        }
+        let Some(pager) = &self.pager else {
+            let text = answer.text()?;
+            inspect(Some(parse(&text)?.root()), &answer.headers(), service.declared)?;
+            return Ok(Reading::Document(text));
+        };
+        let mut pass = Pass::new(pager, &url, service.declared)?;
+        while let Some(next) = pass.take(&answer)? {
+            answer = service.get(next, secrets).await?;
+        }
+        pass.finish()
+    }
+}
+
+impl Service {
+    async fn get(&self, url: &str, secrets: &mut Cow<'_, Secrets>) -> Result<Answer, Unreachable> {
         let uri: Uri = self
             .address
             .with_secrets(url)
@@ -93,7 +128,7 @@ impl Http {
             .map_err(|error| Unreachable::new(Outage::SourceError, error))?;
         let mut rejected = None;
         loop {
-            let headers = self.credentials.headers(rejected.as_ref()).await?;
+            let headers = self.credentials.headers(rejected.as_ref(), secrets).await?;
             let request = || {
                 let mut request = Request::default();
                 (*request.uri_mut(), *request.headers_mut()) = (uri.clone(), headers.clone());
@@ -103,8 +138,10 @@ impl Http {
             if answer.status == StatusCode::UNAUTHORIZED && self.credentials.can_renew() && rejected.is_none()
             {
                 rejected = Some(headers);
+            } else if let Some(sign) = cache_sign(&answer.headers()) {
+                return Err(Flaw::Cached(sign).into());
             } else {
-                return answer.fresh();
+                return Ok(answer);
             }
         }
     }
@@ -113,89 +150,34 @@ impl Http {
 #[async_trait]
 impl Source for Http {
     fn address(&self) -> String {
-        serde_json::json!(["http", self.address.written, self.pager.as_ref().map(Pager::shape)]).to_string()
+        let shape = self.pager.as_ref().and_then(Pager::shape);
+        serde_json::json!(["http", self.service.address.written, shape]).to_string()
     }
 
     fn accepts(&self, subject: &Subject) -> Result<(), Error> {
-        self.address.url(subject).map(drop)
+        self.service.address.url(subject).map(drop)
+    }
+
+    fn earlier_definitions(&self) -> Vec<Arc<dyn Source>> {
+        let Some(mut pager) = self.pager.clone() else { return Vec::new() };
+        pager.keeps_next = true;
+        vec![Arc::new(Self { service: self.service.clone(), pager: Some(pager) })]
     }
 
     async fn read(&self, subject: &Subject) -> Result<Reading, Unreachable> {
-        let url = self.address.url(subject)?;
-        let first = self.get(&url).await?;
-        if self.gone.iter().any(|gone| gone.matches(&first)) {
-            return Ok(Reading::Gone);
+        let mut secrets = Cow::Borrowed(&self.service.credentials.secrets);
+        match self.fetch(subject, &mut secrets).await {
+            Ok(Reading::Document(text)) => Ok(Reading::Document(secrets.redact_json(text))),
+            Ok(Reading::Pages(text)) => Ok(Reading::Pages(secrets.redact_json(text))),
+            Ok(Reading::Gone) => Ok(Reading::Gone),
+            Err(error) => {
+                Err(Unreachable { detail: secrets.redact(&error.detail).unwrap_or(error.detail), ..error })
+            }
         }
-        match &self.pager {
-            Some(pager) => pager.read_all(self, &url, first).await,
-            None => pages::only_page(&first, self.whole),
-        }
-        .map(Reading::Document)
     }
 
     async fn boundary(&self) -> Result<Boundary, Unreachable> {
         // The credentials can be checked. Who may write to the service cannot.
-        self.files.check().await.map(|_| Boundary::Declared)
-    }
-}
-
-/// A response that arrived whole.
-struct Answer {
-    status: StatusCode,
-    headers: HeaderMap,
-    body: Bytes,
-}
-
-impl Answer {
-    async fn read(
-        response: Result<Response<Incoming>, hyper_util::client::legacy::Error>,
-    ) -> Result<Self, Unreachable> {
-        let (head, body) =
-            response.map_err(|error| Unreachable::new(Outage::NoAnswer, root_cause(&error)))?.into_parts();
-        if body.size_hint().lower() > MAX_READING as u64 {
-            return Err(Unreachable::too_large());
-        }
-        let is_framed =
-            body.size_hint().exact().is_some() || head.headers.contains_key(header::TRANSFER_ENCODING);
-        match Limited::new(body, MAX_READING).collect().await.map(|body| body.to_bytes()) {
-            // Of all JSON texts, only a bare number does not show that it was cut off.
-            Ok(body) if head.status == 200 && !is_framed && body.last().is_some_and(u8::is_ascii_digit) => {
-                Err(Unreachable::new(
-                    Outage::Incomplete,
-                    "the body ends in a digit and has no length, so it may have been cut off",
-                ))
-            }
-            Ok(body) => Ok(Self { status: head.status, headers: head.headers, body }),
-            Err(error) if error.is::<LengthLimitError>() => Err(Unreachable::too_large()),
-            Err(_) => Err(Unreachable::new(Outage::Incomplete, "the body was cut off")),
-        }
-    }
-
-    fn fresh(self) -> Result<Self, Unreachable> {
-        let is_zero = |age: &header::HeaderValue| age.as_bytes().iter().all(|&digit| digit == b'0');
-        match self.headers.get_all(header::AGE).iter().all(is_zero) {
-            true => Ok(self),
-            false => {
-                Err(Unreachable::new(Outage::NotFresh, "the answer came from a cache: its Age is above 0"))
-            }
-        }
-    }
-
-    /// The body, if the status says that it is the resource itself.
-    fn text(&self) -> Result<String, Unreachable> {
-        let hint = match self.status.as_u16() {
-            200 => {
-                return text::decode(&self.body)
-                    .map(Into::into)
-                    .map_err(|_| Unreachable::new(Outage::Malformed, "the body is not UTF-8"));
-            }
-            300..400 => "; redirects are not followed",
-            404 | 410 => "; if that means no such subject, say so with `gone`",
-            _ => "",
-        };
-        Err(Unreachable::new(
-            Outage::SourceError,
-            format_args!("the answer's status is {}{hint}", self.status),
-        ))
+        self.service.files.check().await.map(|_| Boundary::Declared)
     }
 }

@@ -1,18 +1,18 @@
 //! Lists that come a page at a time. A change on a page that was not read must never pass unseen.
 
-use http::header;
+use regrant_core::answer::{self, Count, Declared, Extent, Flaw};
 use regrant_json::{Kind, Pointer, Step, Value};
 use serde::Deserialize;
 use url::Url;
 
-use super::{Answer, Http};
+use super::Answer;
 use crate::{
     Error, Outage,
-    source::{Unreachable, parse},
+    source::{Reading, Unreachable, parse},
     text::MAX_READING,
 };
 
-/// How to read a list to its end. With neither `next` nor `offset`, the `Link` header is followed.
+/// How to read a list to its end. With none of `next`, `offset` and `page`, the `Link` header is followed.
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pages {
@@ -25,17 +25,22 @@ pub struct Pages {
     pub cursor: Option<String>,
     /// The query parameter that takes the number of items to skip. The list ends at an empty page.
     pub offset: Option<String>,
-    /// The offset of the first item: 0 if left out, 1 for SCIM.
-    #[serde(default)]
-    pub start: usize,
+    /// The query parameter that takes a page's number.
+    pub page: Option<String>,
+    /// The offset of the first item: 0 if left out, 1 for SCIM. With `page`, the number of the first
+    /// page; if that is left out, it is found by asking for page 1.
+    pub start: Option<usize>,
     /// The most pages to read. 100, if left out.
     pub max: Option<usize>,
 }
 
+#[derive(Clone)]
 pub struct Pager {
     settings: Pages,
     items: Pointer,
     next: Option<Pointer>,
+    /// For grants that were issued before the source had `pages`: their snapshots have the `next` field.
+    pub keeps_next: bool,
 }
 
 fn incomplete(detail: impl std::fmt::Display) -> Unreachable {
@@ -44,116 +49,221 @@ fn incomplete(detail: impl std::fmt::Display) -> Unreachable {
 
 impl Pager {
     pub fn new(settings: Pages) -> Result<Self, Error> {
+        if settings.cursor.is_some() && settings.next.is_none() {
+            return Err(Error::invalid("cursor", "needs `next`, the place of the cursor in a page"));
+        }
+        if settings.offset.is_some() && settings.next.is_some() {
+            return Err(Error::invalid("offset", "cannot go with `next`"));
+        }
+        if settings.page.is_some() && (settings.next.is_some() || settings.offset.is_some()) {
+            return Err(Error::invalid("page", "cannot go with `next` or `offset`"));
+        }
         let pointer = |field, text: &str| Pointer::exact(text).map_err(|error| Error::invalid(field, error));
-        match (&settings.next, &settings.cursor, &settings.offset) {
-            (None, Some(_), _) => {
-                Err(Error::invalid("cursor", "needs `next`, the place of the cursor in a page"))
-            }
-            (Some(_), _, Some(_)) => Err(Error::invalid("offset", "cannot go with `next`")),
-            (next, ..) => Ok(Self {
-                items: pointer("items", &settings.items)?,
-                next: next.as_deref().map(|next| pointer("next", next)).transpose()?,
-                settings,
-            }),
-        }
+        Ok(Self {
+            items: pointer("items", &settings.items)?,
+            next: settings.next.as_deref().map(|next| pointer("next", next)).transpose()?,
+            keeps_next: false,
+            settings,
+        })
     }
 
-    /// What decides the shape of the reading.
-    pub fn shape(&self) -> (&str, Option<&str>) {
-        (&self.settings.items, self.settings.next.as_deref())
-    }
-
-    /// The first page, without its `next` field and with every page's items in its array.
-    pub async fn read_all(&self, source: &Http, url: &str, first: Answer) -> Result<String, Unreachable> {
-        let mut url = Url::parse(url).map_err(incomplete)?;
-        let (mut answer, mut frame, mut items, mut size) = (first, None, Vec::new(), 0);
-        let max = self.settings.max.unwrap_or(100);
-        for number in 1.. {
-            let text = answer.text()?;
-            size += text.len();
-            let next = self.take_page(&text, &answer, &url, &mut items, source.whole)?;
-            let frame = frame.get_or_insert(text);
-            url = match next {
-                _ if size > MAX_READING => return Err(Unreachable::too_large()),
-                None => return self.assemble(frame, &items),
-                Some(_) if number >= max => break,
-                // The credentials go with every request, so they must not be led elsewhere.
-                Some(next) if next.origin() != url.origin() => {
-                    return Err(incomplete("the next page is at another origin"));
-                }
-                Some(next) => next,
-            };
-            answer = source.get(url.as_str()).await?;
-        }
-        Err(incomplete(format_args!("there are more pages than the limit of {max}; raise pages.max")))
-    }
-
-    /// Adds a page's items, and returns the address of the page after it.
-    fn take_page(
-        &self,
-        text: &str,
-        answer: &Answer,
-        url: &Url,
-        items: &mut Vec<String>,
-        whole: bool,
-    ) -> Result<Option<Url>, Unreachable> {
-        let page = parse(text)?;
-        let (page, before) = (page.root(), items.len());
-        match self.items.find(page) {
-            Some(array) if array.kind() == Kind::Array => items.extend(array.elements().map(Value::to_json)),
-            // SCIM may leave the array out of a page past the end.
-            None if before > 0 && page.get("totalResults").and_then(Value::as_u64) == Some(before as u64) => {
-            }
-            _ => {
-                return Err(Unreachable::new(
-                    Outage::Malformed,
-                    format_args!("a page has no array at \"{}\"", self.items),
-                ));
-            }
-        }
-        let join =
-            |target: &str| url.join(target).map_err(|_| incomplete("the next page's address is not a URL"));
-        let field = self.next.as_ref().and_then(|next| next.find(page)).filter(|value| value.names_a_page());
-        let field = field.map(|value| value.as_str().unwrap_or(value.raw().into()));
-        match (&self.settings.offset, field, &self.settings.cursor, next_link(answer)) {
-            (Some(offset), ..) => Ok((items.len() > before)
-                .then(|| with_parameter(url, offset, &(self.settings.start + items.len()).to_string()))),
-            (_, Some(cursor), Some(parameter), _) => Ok(Some(with_parameter(url, parameter, &cursor))),
-            (_, Some(target), ..) => join(&target).map(Some),
-            (.., Some(target)) => join(&target).map(Some),
-            _ => match page.sign_of_more(items.len()).filter(|_| !whole) {
-                Some(sign) => Err(incomplete(format_args!(
-                    "the last page read has {sign}, which `pages` does not follow"
-                ))),
-                None => Ok(None),
-            },
-        }
-    }
-
-    fn assemble(&self, first: &str, items: &[String]) -> Result<String, Unreachable> {
-        let mut text = first.to_owned();
-        let span = self.items.find(parse(first)?.root()).map(Value::span).unwrap_or_default();
-        text.replace_range(span, &format!("[{}]", items.join(",")));
-        let document = parse(&text)?;
-        if let Some(next) = &self.next {
-            hide(document.root(), &next.0);
-        }
-        Ok(document.root().to_json())
+    /// What decides the shape of the reading. None if it has that of a source with no `pages`.
+    pub fn shape(&self) -> Option<(&str, Option<&str>)> {
+        (!self.keeps_next).then_some((&self.settings.items, self.settings.next.as_deref()))
     }
 }
 
-/// The body of a source with no `pages`, unless there is more to it.
-pub fn only_page(answer: &Answer, whole: bool) -> Result<String, Unreachable> {
-    let text = answer.text()?;
-    if next_link(answer).is_some() {
-        return Err(incomplete("the answer links to a next page; set `pages` to read them all"));
+/// One pass over a list.
+pub struct Pass<'a> {
+    pager: &'a Pager,
+    declared: Declared,
+    /// The address of the page that is taken next.
+    url: Url,
+    first_page: String,
+    /// Every item so far, as JSON.
+    items: Vec<String>,
+    /// What each page said of the list.
+    extents: Vec<Extent>,
+    requests: usize,
+    bytes: usize,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(pager: &'a Pager, url: &str, declared: Declared) -> Result<Self, Unreachable> {
+        if let Some(offset) = pager.settings.offset.as_ref().filter(|offset| answer::counts_pages(offset)) {
+            return Err(incomplete(format_args!(
+                "`offset` counts items, but \"{offset}\" takes a page's number; write `page = \"{offset}\"` in its place"
+            )));
+        }
+        Ok(Self {
+            pager,
+            declared,
+            url: Url::parse(url).map_err(incomplete)?,
+            first_page: String::new(),
+            items: Vec::new(),
+            extents: Vec::new(),
+            requests: 0,
+            bytes: 0,
+        })
     }
-    if !whole && let Some(sign) = parse(&text)?.root().sign_of_first_page(true) {
-        return Err(incomplete(format_args!(
-            "the answer has {sign}; set `pages` to read them all, or `whole = true` if there are no more"
-        )));
+
+    /// Takes a page, and returns the address of the one after it.
+    pub fn take(&mut self, answer: &Answer) -> Result<Option<&str>, Unreachable> {
+        let text = answer.text()?;
+        self.requests += 1;
+        self.bytes += text.len();
+        if self.bytes > MAX_READING {
+            return Err(Unreachable::too_large());
+        }
+        let next = self.take_page(parse(&text)?.root(), &answer.headers())?;
+        if self.requests == 1 {
+            self.first_page = text;
+        }
+        let Some(next) = next else { return Ok(None) };
+        let max = self.pager.settings.max.unwrap_or(100);
+        if self.requests >= max {
+            return Err(incomplete(format_args!(
+                "there are more pages than the limit of {max}; raise pages.max"
+            )));
+        }
+        // The credentials go with every request, so they must not be led elsewhere.
+        if next.origin() != self.url.origin() {
+            return Err(incomplete("the next page is at another origin"));
+        }
+        self.url = next;
+        Ok(Some(self.url.as_str()))
     }
-    Ok(text)
+
+    fn take_page(
+        &mut self,
+        page: Value<'_>,
+        headers: &answer::Headers<'_>,
+    ) -> Result<Option<Url>, Unreachable> {
+        if let Some(sign) = answer::error_sign(page).filter(|_| !self.declared.errors_are_facts) {
+            return Err(Flaw::Error(sign).into());
+        }
+        let extent = Extent::of(page, &self.pager.items, headers);
+        let items = self.items_of(page, &extent)?;
+        let Pages { offset, page: numbered, start, .. } = &self.pager.settings;
+        // Where pages are counted from 1, the first that is asked for by number was read already.
+        let is_first_again = numbered.is_some()
+            && start.is_none()
+            && self.requests == 2
+            && self.is_like_first_page(&items, &extent);
+        let is_empty = items.is_empty();
+        if !is_first_again {
+            self.items.extend(items);
+            self.extents.push(extent);
+        }
+        let next = match (offset, numbered) {
+            (Some(_), _) | (_, Some(_)) if is_empty => return Ok(None),
+            (Some(offset), _) => Some(self.with_parameter(offset, start.unwrap_or(0) + self.items.len())),
+            (_, Some(_)) if self.has_all_that_is_stated() => None,
+            (_, Some(numbered)) => Some(self.with_parameter(numbered, start.unwrap_or(0) + self.requests)),
+            _ => self.named_page(page, headers)?,
+        };
+        match self.unfollowed_sign().filter(|_| next.is_none() && !self.declared.whole) {
+            Some(sign) => Err(incomplete(format_args!(
+                "the last page read has {sign}, a sign of another page, which `pages` does not follow"
+            ))),
+            None => Ok(next),
+        }
+    }
+
+    fn items_of(&self, page: Value<'_>, extent: &Extent) -> Result<Vec<String>, Unreachable> {
+        let pointer = &self.pager.items;
+        let list = pointer.find(page);
+        if !self.declared.whole
+            && let Some(sign) = list.and_then(answer::partial_inner_list)
+        {
+            return Err(incomplete(format_args!(
+                "an item has a list of its own, and {sign}; ask for less, or add `whole = true` if no grant rests on it"
+            )));
+        }
+        match list.map(Value::kind) {
+            Some(Kind::Array) => Ok(list.into_iter().flat_map(Value::elements).map(Value::to_json).collect()),
+            // SCIM may leave an empty list out, and Go writes it as null. The total is still checked.
+            None | Some(Kind::Null) if extent.items.is_some() || extent.total.is_some() => Ok(Vec::new()),
+            _ => {
+                Err(Unreachable::new(Outage::Malformed, format_args!("a page has no array at \"{pointer}\"")))
+            }
+        }
+    }
+
+    /// Whether a page is the first one again. Its items may hold fields that change with each read.
+    fn is_like_first_page(&self, items: &[String], extent: &Extent) -> bool {
+        let number = |extent: &Extent| extent.page_number;
+        match self.extents.first().and_then(number).zip(number(extent)) {
+            Some((first, this)) => first == this,
+            None => items.len() == self.items.len() && self.items.iter().zip(items).all(is_same_item),
+        }
+    }
+
+    /// Some services answer with an error, or with the last page again, when asked for one too many.
+    fn has_all_that_is_stated(&self) -> bool {
+        let Some(last) = self.extents.last() else { return false };
+        let is_met = |stated: Option<&Count>, read: usize| stated.map(|stated| stated.number <= read as u64);
+        let items = is_met(last.items.as_ref().or(last.total.as_ref()), self.items.len());
+        last.more.is_none() && is_met(last.pages.as_ref(), self.extents.len()).or(items) == Some(true)
+    }
+
+    /// The page that `next` or the `Link` header names.
+    fn named_page(&self, page: Value<'_>, headers: &answer::Headers<'_>) -> Result<Option<Url>, Unreachable> {
+        let field =
+            self.pager.next.as_ref().and_then(|next| next.find(page)).filter(|next| answer::is_set(*next));
+        let field = field.map(|value| value.as_str().unwrap_or(value.raw().into()));
+        if let (Some(cursor), Some(parameter)) = (&field, &self.pager.settings.cursor) {
+            return Ok(Some(self.with_parameter(parameter, cursor)));
+        }
+        let target = field.as_deref().or_else(|| answer::next_link(headers));
+        let joined = target.map(|target| self.url.join(target)).transpose();
+        joined.map_err(|_| incomplete("the next page's address is not a URL"))
+    }
+
+    fn unfollowed_sign(&self) -> Option<&String> {
+        let last = self.extents.last()?;
+        // On a later page, a cursor may only repeat the one that was asked for.
+        last.more.as_ref().or(last.cursor.as_ref().filter(|_| self.requests == 1))
+    }
+
+    fn with_parameter(&self, name: &str, value: impl ToString) -> Url {
+        let mut next = self.url.clone();
+        next.query_pairs_mut()
+            .clear()
+            .extend_pairs(self.url.query_pairs().filter(|(key, _)| key != name))
+            .append_pair(name, &value.to_string());
+        next
+    }
+
+    /// The first page, without its `next` field and with every page's items in its array.
+    pub fn finish(self) -> Result<Reading, Unreachable> {
+        let unmet = self.extents.iter().find_map(|extent| {
+            let doubtful = || extent.perhaps_unmet(self.items.len()).filter(|_| !self.declared.whole);
+            extent.unmet(self.items.len(), self.extents.len()).or_else(doubtful)
+        });
+        if let Some(sign) = unmet {
+            return Err(incomplete(format_args!("{sign}; `pages` does not reach the end of this list")));
+        }
+        let mut text = self.first_page;
+        let list = self.pager.items.find(parse(&text)?.root()).map(|list| (list.kind(), list.span()));
+        if let Some((Kind::Array, span)) = list {
+            text.replace_range(span, &format!("[{}]", self.items.join(",")));
+        } else if !self.items.is_empty() {
+            return Err(incomplete("the first page has no list, but a later one has"));
+        }
+        let document = parse(&text)?;
+        if let Some(next) = self.pager.next.as_ref().filter(|_| !self.pager.keeps_next) {
+            hide(document.root(), &next.0);
+        }
+        let json = document.root().to_json();
+        Ok(if self.requests > 1 { Reading::Pages(json) } else { Reading::Document(json) })
+    }
+}
+
+/// By their ids, if they have them.
+fn is_same_item((first, second): (&String, &String)) -> bool {
+    let id = |item: &str| Some(parse(item).ok()?.root().get("id")?.to_canonical());
+    first == second || id(first).is_some_and(|first| Some(first) == id(second))
 }
 
 fn hide(value: Value<'_>, steps: &[Step]) {
@@ -164,31 +274,4 @@ fn hide(value: Value<'_>, steps: &[Step]) {
         }
         !(step.matches(place) && rest.is_empty())
     });
-}
-
-fn with_parameter(url: &Url, name: &str, value: &str) -> Url {
-    let mut next = url.clone();
-    next.query_pairs_mut()
-        .clear()
-        .extend_pairs(url.query_pairs().filter(|(key, _)| key != name))
-        .append_pair(name, value);
-    next
-}
-
-/// The target of `Link: <target>; rel="next"` (RFC 8288).
-fn next_link(answer: &Answer) -> Option<String> {
-    answer.headers.get_all(header::LINK).iter().find_map(|links| {
-        let links = String::from_utf8_lossy(links.as_bytes());
-        let mut links = links.split('<').filter_map(|link| link.split_once('>'));
-        let says_next = |parameter: &str| match parameter.split_once('=') {
-            Some((name, types)) => {
-                name.trim().eq_ignore_ascii_case("rel")
-                    && types.split([' ', '"', ',']).any(|kind| kind.eq_ignore_ascii_case("next"))
-            }
-            None => false,
-        };
-        links
-            .find(|(_, parameters)| parameters.split(';').any(says_next))
-            .map(|(target, _)| target.to_owned())
-    })
 }

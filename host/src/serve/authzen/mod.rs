@@ -1,5 +1,7 @@
 //! OpenID AuthZEN Authorization API 1.0. Unknown fields are ignored, as it requires.
 
+mod request;
+
 use std::sync::Arc;
 
 use axum::{
@@ -12,10 +14,10 @@ use axum::{
     routing::{get, post},
 };
 use futures_util::future::join_all;
-use regrant_json::{Document, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use self::request::{Call, Evaluation};
 use super::{Host, Shared, caller::Caller, json, problem::Problem};
 use crate::{CheckRequest, Error, Json, Record, layer::single_header};
 
@@ -35,36 +37,6 @@ async fn echo_request_id(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     response.headers_mut().extend(id.map(|id| (http::HeaderName::from_static("x-request-id"), id)));
     response
-}
-
-#[derive(Deserialize, utoipa::ToSchema)]
-struct Entity {
-    #[expect(dead_code, reason = "the specification requires it, and a grant has no use for it")]
-    r#type: String,
-    id: String,
-}
-
-#[derive(Deserialize, utoipa::ToSchema)]
-struct Action {
-    /// The scope.
-    name: String,
-}
-
-#[derive(Deserialize, utoipa::ToSchema)]
-struct Context {
-    /// The grant's token.
-    token: Option<String>,
-}
-
-#[derive(Deserialize, utoipa::ToSchema)]
-struct Evaluation {
-    /// Its `id` is the recipient.
-    subject: Option<Entity>,
-    action: Option<Action>,
-    /// The arguments that a grant's `bind` points into.
-    #[schema(value_type = Option<Entity>)]
-    resource: Option<Json>,
-    context: Option<Context>,
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]
@@ -123,41 +95,16 @@ impl From<Problem> for Answer {
     }
 }
 
-impl Evaluation {
-    fn parse(text: &str) -> Result<Self, Error> {
-        let document = Document::parse(text).map_err(|error| Error::invalid("", error))?;
-        // serde would take an array of their fields too.
-        let is_wrong = |name: &&str| document.root().get(name).is_some_and(|part| part.kind() == Kind::Array);
-        match ["subject", "action", "context", "options"].into_iter().find(is_wrong) {
-            Some(name) => Err(Error::invalid(name, "expected an object")),
-            None => json::parse(text),
-        }
-    }
-
-    /// Each of the four parts, if given, takes the place of the default's as a whole.
-    fn call(&self, defaults: &Self) -> Result<CheckRequest, Error> {
-        let missing = |field| move || Error::invalid(field, "is required");
-        let subject = self.subject.as_ref().or(defaults.subject.as_ref()).ok_or_else(missing("subject"))?;
-        let action = self.action.as_ref().or(defaults.action.as_ref()).ok_or_else(missing("action"))?;
-        let resource =
-            self.resource.as_ref().or(defaults.resource.as_ref()).ok_or_else(missing("resource"))?;
-        json::parse::<Entity>(resource.get()).map_err(|error| error.within("resource"))?;
-        Ok(CheckRequest {
-            token: self
-                .context
-                .as_ref()
-                .or(defaults.context.as_ref())
-                .and_then(|context| context.token.clone()),
-            recipient: subject.id.clone(),
-            scope: action.name.clone(),
-            arguments: Some(resource.clone()),
-            continues: None,
-        })
-    }
+async fn check(host: &Host, caller: &Caller, call: Call) -> Result<Record, Error> {
+    let Call { token, subject, scope, arguments } = call;
+    let holder = host.gate.holder(token.as_deref()).await?;
+    let recipient = subject.recipient(holder.as_ref().map(|holder| holder.recipient.as_str()));
+    let request = CheckRequest { token, recipient, scope, arguments: Some(arguments?), continues: None };
+    host.check(caller.name(), &request).await
 }
 
-async fn decide(host: &Host, caller: &Caller, call: &CheckRequest) -> Result<Answer, Problem> {
-    match host.check(caller.name(), call).await {
+async fn decide(host: &Host, caller: &Caller, call: Call) -> Result<Answer, Problem> {
+    match check(host, caller, call).await {
         Ok(record) => Ok(Answer {
             decision: record.allows(),
             context: Explanation::Record(Box::new(caller.record(record))),
@@ -185,7 +132,7 @@ pub async fn evaluation(
     body: Body,
 ) -> Result<Response, Problem> {
     let request = Evaluation::parse(&read(&headers, body).await?)?;
-    Ok(json::respond(StatusCode::OK, &decide(&host, &caller, &request.call(&request)?).await?))
+    Ok(json::respond(StatusCode::OK, &decide(&host, &caller, request.call(&request)?).await?))
 }
 
 /// AuthZEN: decide up to 100 requests. The top level may also hold their defaults.
@@ -204,7 +151,7 @@ pub async fn evaluations(
         0 => {
             return Ok(json::respond(
                 StatusCode::OK,
-                &decide(&host, &caller, &defaults.call(&defaults)?).await?,
+                &decide(&host, &caller, defaults.call(&defaults)?).await?,
             ));
         }
         1..=MAX_BATCH => {}
@@ -215,8 +162,8 @@ pub async fn evaluations(
         }
     }
     let (host, caller) = (&**host, &caller);
-    let answer = |call: Result<CheckRequest, Error>| async move {
-        async { decide(host, caller, &call?).await }.await.unwrap_or_else(Answer::from)
+    let answer = |call: Result<Call, Error>| async move {
+        async { decide(host, caller, call?).await }.await.unwrap_or_else(Answer::from)
     };
     let calls: Vec<_> =
         batch.iter().map(|evaluation| Evaluation::parse(evaluation.get())?.call(&defaults)).collect();

@@ -1,0 +1,233 @@
+//! One HTTP request on its way through the proxy, and its response on the way back.
+
+use std::sync::Arc;
+
+use axum::{
+    body::Body,
+    http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use futures_util::StreamExt;
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+
+use super::{
+    Client, Front, MAX_MESSAGE, Outcome, Proxy,
+    events::Events,
+    headers::{self, TO_CLIENT, TO_SERVER, passing},
+    message::{INTERNAL_ERROR, INVALID_REQUEST, Id, METHOD_NOT_FOUND, Message, Rejection, rejection},
+    owners::{Access, Sender},
+};
+use crate::{
+    Error,
+    error::root_cause,
+    layer::{GRANT_HEADER, single_header},
+    serve::{Host, problem::Problem},
+    text,
+};
+
+fn reply(status: StatusCode, json: String) -> Response {
+    (status, [(header::CONTENT_TYPE, "application/json")], json).into_response()
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        reply(StatusCode::BAD_REQUEST, self.text)
+    }
+}
+
+pub fn refuse(status: StatusCode, why: &str) -> Response {
+    reply(status, rejection(None, INVALID_REQUEST, why).text)
+}
+
+fn failure(error: Error) -> Response {
+    let problem = Problem::from(error);
+    let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    reply(status, rejection(None, INTERNAL_ERROR, &problem.detail).text)
+}
+
+/// One HTTP request and its response.
+pub struct Exchange {
+    host: Arc<Host>,
+    front: Arc<Front>,
+    sender: Sender,
+    client: Client,
+    /// The JSON-RPC request that it carries.
+    id: Option<Id>,
+    /// It has no session, so nothing of it is remembered afterwards.
+    is_alone: bool,
+    /// The session that its response opened.
+    opened: Option<String>,
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        match &self.id {
+            _ if self.is_alone => self.proxy().forget(&self.client.session),
+            Some(id) => self.proxy().abandon(&self.client.session, &id.key),
+            None => {}
+        }
+    }
+}
+
+impl Exchange {
+    pub(in crate::serve) async fn begin(
+        host: Arc<Host>,
+        front: Arc<Front>,
+        headers: &HeaderMap,
+    ) -> Result<Self, Response> {
+        let unnamed = || refuse(StatusCode::FORBIDDEN, "the gateway in front did not name one recipient");
+        let recipient = front.settings.recipient.of(headers).ok_or_else(unnamed)?.to_owned();
+        let token = single_header(headers, GRANT_HEADER).map(str::to_owned);
+        let holder = host.gate.holder(token.as_deref()).await.map_err(failure)?;
+        let sender = Sender {
+            holder: holder.filter(|holder| holder.recipient == recipient),
+            recipient: recipient.clone(),
+        };
+        let id = single_header(headers, "mcp-session-id");
+        let session = match id {
+            Some(id) => front.session_key(id),
+            // With no session, each exchange stands alone, and ids repeat from one client to the next.
+            None => hex::encode(text::random::<16>().map_err(failure)?),
+        };
+        let client = Client { session, token, recipient };
+        Ok(Self { host, front, sender, client, id: None, is_alone: id.is_none(), opened: None })
+    }
+
+    fn proxy(&self) -> &Proxy {
+        if self.sender.holder.is_some() { &self.front.proxy } else { &self.front.proxy_without_grant }
+    }
+
+    /// Refuses a sender whose session this is not. With no grant, a request that `is_checked` goes on,
+    /// since the gate refuses it in words that a model can read.
+    async fn enter_session(&self, is_checked: bool) -> Result<(), Response> {
+        if self.is_alone {
+            return Ok(());
+        }
+        let access = self.front.owners.access(&self.host.gate, &self.client.session, &self.sender);
+        match access.await.map_err(failure)? {
+            Access::Granted => Ok(()),
+            Access::NeedsGrant | Access::Unknown if is_checked => Ok(()),
+            Access::NeedsGrant => Err(refuse(
+                StatusCode::FORBIDDEN,
+                "this session needs a grant of the recipient that opened it",
+            )),
+            Access::Foreign => Err(refuse(StatusCode::FORBIDDEN, "another recipient opened this session")),
+            Access::Unknown => Err(refuse(StatusCode::NOT_FOUND, "there is no such session")),
+        }
+    }
+
+    /// A session's own stream, or its end.
+    pub async fn screen_bodiless(&self, headers: &HeaderMap) -> Result<(), Response> {
+        self.enter_session(false).await?;
+        match single_header(headers, "last-event-id") {
+            Some(_) if self.is_alone => {
+                Err(refuse(StatusCode::BAD_REQUEST, "a stream can be resumed only in its session"))
+            }
+            Some(event) if self.front.owners.is_foreign_event(&self.client.session, event) => {
+                Err(refuse(StatusCode::FORBIDDEN, "that event was sent in another session"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The body to send to the server, or else the response for the client.
+    pub async fn screen(&mut self, headers: &HeaderMap, body: String) -> Result<String, Response> {
+        let message = self.proxy().parse(&body).map_err(|rejection| match rejection.code {
+            // From 2026-07-28 on, an unknown method is 404. Before, a 404 meant that the session had ended.
+            METHOD_NOT_FOUND => reply(
+                if headers.contains_key("mcp-method") { StatusCode::NOT_FOUND } else { StatusCode::OK },
+                rejection.text,
+            ),
+            _ => rejection.into_response(),
+        })?;
+        headers::check_mirrored(&message, headers).map_err(IntoResponse::into_response)?;
+        let request = if let Message::Request(request) = &message { Some(request) } else { None };
+        self.enter_session(request.is_some_and(|request| !request.needs.is_empty())).await?;
+        self.id = request.map(|request| request.id.clone());
+        let gate = (self.host.clone(), self.front.clone());
+        match self.proxy().client_sent(&gate, &self.client, message).await {
+            Outcome::Forward => Ok(body),
+            Outcome::Substitute(other) => Ok(other),
+            Outcome::Reply(answer) => Err(reply(StatusCode::OK, answer)),
+            Outcome::Reject(rejection) => {
+                // The id is another request's.
+                self.id = None;
+                Err(rejection.into_response())
+            }
+            Outcome::Discard => Err(StatusCode::ACCEPTED.into_response()),
+        }
+    }
+
+    pub async fn forward(
+        mut self,
+        method: Method,
+        headers: &HeaderMap,
+        body: String,
+    ) -> Result<Response, Response> {
+        let (key, id) = (self.front.key.clone(), self.id.clone());
+        let bad_gateway = |why: String| {
+            tracing::warn!(key, error = why, "the MCP server failed");
+            let answer = rejection(id.as_ref(), INTERNAL_ERROR, "the MCP server gave no whole answer");
+            reply(StatusCode::BAD_GATEWAY, answer.text)
+        };
+        let ends_session = method == Method::DELETE;
+        let (head, body) = self.send(method, headers, body).await.map_err(bad_gateway)?.into_parts();
+        let Front { owners, .. } = &*self.front;
+        if ends_session && head.status.is_success() {
+            self.proxy().forget(&self.client.session);
+            owners.ended(&self.host.gate, &self.client.session, &self.sender).await.map_err(failure)?;
+        }
+        let session = single_header(&head.headers, "mcp-session-id").map(|id| self.front.session_key(id));
+        if let Some(session) = session.filter(|session| *session != self.client.session) {
+            owners.opened(&self.host.gate, session.clone(), &self.sender).await.map_err(failure)?;
+            self.opened = Some(session);
+        }
+        let is_stream = single_header(&head.headers, "content-type")
+            .is_some_and(|media_type| media_type.starts_with("text/event-stream"));
+        let body = if is_stream { self.stream(body) } else { self.whole(body).await.map_err(bad_gateway)? };
+        Ok((head.status, passing(&head.headers, &TO_CLIENT), body).into_response())
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        headers: &HeaderMap,
+        body: String,
+    ) -> Result<http::Response<Incoming>, String> {
+        let mut request = Request::builder()
+            .method(method)
+            .uri(self.front.settings.upstream.as_str())
+            .body(body.into())
+            .map_err(|error| error.to_string())?;
+        *request.headers_mut() = passing(headers, &TO_SERVER);
+        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        request.headers_mut().extend(self.front.settings.headers.clone());
+        self.front.upstream.send(request).await.map_err(|error| root_cause(&error).to_string())
+    }
+
+    fn server_sent(&self, message: &str) -> Option<String> {
+        self.proxy().server_sent(&self.client, self.id.as_ref().map(|id| id.key.as_str()), message)
+    }
+
+    async fn whole(self, body: Incoming) -> Result<Body, String> {
+        let bytes =
+            Limited::new(body, MAX_MESSAGE).collect().await.map_err(|error| error.to_string())?.to_bytes();
+        Ok(self.server_sent(&String::from_utf8_lossy(&bytes)).map_or(bytes.into(), Body::from))
+    }
+
+    /// Dropping it closes the server's stream too, which is how a client cancels.
+    fn stream(self, body: Incoming) -> Body {
+        let mut events = Events::default();
+        Body::from_stream(body.into_data_stream().map(move |chunk| {
+            let whole =
+                events.push(&chunk.map_err(|error| error.to_string())?, |data| self.server_sent(data));
+            let session = self.opened.as_ref().unwrap_or(&self.client.session);
+            // Only a client with a grant is sent anything worth reading, or may crowd out another's events.
+            for id in events.ids.drain(..).filter(|_| self.sender.holder.is_some()) {
+                self.front.owners.event_sent(session, &id);
+            }
+            whole.ok_or_else(|| "an event is over the limit of 64 MiB".to_owned())
+        }))
+    }
+}

@@ -1,0 +1,41 @@
+//! An allowed call, and the checks that let it go on.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+use super::Unchecked;
+use crate::{CheckRequest, Record};
+
+/// The gate, wherever it is. The implementation logs the cause of a failure.
+pub trait Check: Clone + Send + Sync + 'static {
+    fn check(&self, request: &CheckRequest) -> impl Future<Output = Result<Record, Unchecked>> + Send;
+}
+
+pub struct Permit {
+    pub call: CheckRequest,
+    /// Its latest ALLOW. Locked while it is checked again, since each ALLOW can be continued only once.
+    pub record_id: Mutex<Option<String>>,
+}
+
+impl Permit {
+    pub fn new(call: CheckRequest, allow: Record) -> Arc<Self> {
+        Arc::new(Self { call, record_id: Mutex::new(allow.record_id) })
+    }
+
+    /// Checks the call again, with a fresh read and no further use.
+    pub async fn check_again(self: &Arc<Self>, gate: &impl Check) -> Result<Record, Unchecked> {
+        let (permit, gate) = (self.clone(), gate.clone());
+        // Apart from the caller: if a client hung up after the commit, the new ALLOW's id would be lost.
+        let check = tokio::spawn(async move {
+            let mut record_id = permit.record_id.lock().await;
+            let record =
+                gate.check(&CheckRequest { continues: record_id.clone(), ..permit.call.clone() }).await?;
+            if record.allows() {
+                record_id.clone_from(&record.record_id);
+            }
+            Ok(record)
+        });
+        check.await.unwrap_or(Err(Unchecked::ForNow))
+    }
+}

@@ -1,0 +1,159 @@
+//! Whether a file is being saved. The first half of a YAML or TOML file can be valid, so the text cannot tell.
+
+use std::{
+    fs::Metadata,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::{Duration, Instant, SystemTime},
+};
+
+use super::writers::{Event, Events, is_open_for_writing};
+
+/// Where no event says that a writer has finished, the file must have been still for this long.
+const STILL_FOR: Duration = Duration::from_millis(500);
+/// The kernel keeps 16,384 events, so in a busy folder they are taken even while nobody reads.
+const DRAIN_EVERY: Duration = Duration::from_millis(200);
+
+/// What tells one state of a file from the next, short of reading it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    inode: (u64, u64),
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let inode = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.dev(), metadata.ino())
+        };
+        #[cfg(not(unix))]
+        let inode = (0, 0);
+        Self { inode, length: metadata.len(), modified: metadata.modified().ok() }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    /// Nothing is known of its writers.
+    Unknown,
+    /// The same, and it has had this stamp since then.
+    Still(Stamp, Instant),
+    /// A writer has changed it, and has not closed it.
+    Writing,
+    /// A writer has closed it, or it was renamed into place.
+    Saved,
+    /// It was whole with this stamp.
+    Whole(Stamp),
+}
+
+struct Watch {
+    path: PathBuf,
+    /// None where the system gives no events.
+    events: Option<Events>,
+    inode: Option<(u64, u64)>,
+    state: State,
+    /// How many events there have been.
+    count: u64,
+}
+
+pub struct Saves(Arc<Mutex<Watch>>);
+
+/// One whole state of the file. A read counts if this is the same before it and after it.
+#[derive(PartialEq, Eq)]
+pub struct Version(Stamp, u64);
+
+impl Saves {
+    pub fn watch(path: &Path) -> Self {
+        let mut watch = Watch {
+            path: path.to_owned(),
+            events: Events::new(),
+            inode: None,
+            state: State::Unknown,
+            count: 0,
+        };
+        watch.follow();
+        let has_events = watch.events.is_some();
+        let saves = Self(Arc::new(Mutex::new(watch)));
+        let weak = Arc::downgrade(&saves.0);
+        let drain = move || {
+            while weak.upgrade().map(|watch| lock(&watch).drain()).is_some() {
+                thread::sleep(DRAIN_EVERY);
+            }
+        };
+        if has_events {
+            // Without the thread, events may overflow, and that is noticed.
+            let _ = thread::Builder::new().name("regrant-saves".into()).spawn(drain);
+        }
+        saves
+    }
+
+    /// The version of the file that has this stamp, unless it is being saved.
+    pub fn version(&self, stamp: Stamp) -> Option<Version> {
+        let mut watch = lock(&self.0);
+        watch.drain();
+        if watch.inode.replace(stamp.inode) != Some(stamp.inode) {
+            watch.follow();
+        }
+        watch.is_whole(stamp).then_some(Version(stamp, watch.count))
+    }
+}
+
+fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
+    watch.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Watch {
+    /// Watches what the path leads to now. Events tell nothing of a place that was not watched.
+    fn follow(&mut self) {
+        if !self.events.as_mut().is_some_and(|events| events.follow(&self.path)) {
+            self.state = State::Unknown;
+        }
+    }
+
+    fn drain(&mut self) {
+        let Some(events) = &mut self.events else { return };
+        for event in events.take() {
+            self.count += 1;
+            self.state = match event {
+                Event::Changed => State::Writing,
+                Event::Closed | Event::RenamedHere => State::Saved,
+                Event::Created | Event::Lost => State::Unknown,
+            };
+            // A new file may be given the number of the one that it replaces.
+            if !matches!(event, Event::Changed | Event::Closed) {
+                self.inode = None;
+            }
+        }
+    }
+
+    fn is_whole(&mut self, stamp: Stamp) -> bool {
+        self.state = match self.state {
+            State::Writing => return false,
+            State::Saved => State::Whole(stamp),
+            State::Whole(known) if known == stamp => return true,
+            State::Still(known, since) if known == stamp && since.elapsed() < STILL_FOR => return false,
+            State::Still(known, _) if known == stamp => self.unless_open(stamp),
+            State::Unknown if has_long_been_still(stamp) => self.unless_open(stamp),
+            // It has changed with no event, as on a network file system.
+            _ => State::Still(stamp, Instant::now()),
+        };
+        matches!(self.state, State::Whole(_))
+    }
+
+    /// A writer that began before the file was watched has sent no event.
+    fn unless_open(&self, stamp: Stamp) -> State {
+        if is_open_for_writing(&self.path) {
+            State::Still(stamp, Instant::now())
+        } else {
+            State::Whole(stamp)
+        }
+    }
+}
+
+fn has_long_been_still(stamp: Stamp) -> bool {
+    stamp.modified.and_then(|modified| modified.elapsed().ok()).is_some_and(|age| age >= STILL_FOR)
+}

@@ -1,0 +1,92 @@
+//! A response that arrived whole.
+
+use bytes::Bytes;
+use http::{HeaderMap, Response, StatusCode, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Body, Incoming};
+use regrant_core::answer::Flaw;
+
+use crate::{
+    Outage,
+    error::root_cause,
+    source::Unreachable,
+    text::{self, MAX_READING},
+};
+
+pub struct Answer {
+    pub status: StatusCode,
+    headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Answer {
+    pub async fn read(
+        response: Result<Response<Incoming>, hyper_util::client::legacy::Error>,
+    ) -> Result<Self, Unreachable> {
+        let (head, body) =
+            response.map_err(|error| Unreachable::new(Outage::NoAnswer, root_cause(&error)))?.into_parts();
+        if body.size_hint().lower() > MAX_READING as u64 {
+            return Err(Unreachable::too_large());
+        }
+        let is_framed =
+            body.size_hint().exact().is_some() || head.headers.contains_key(header::TRANSFER_ENCODING);
+        match Limited::new(body, MAX_READING).collect().await.map(|body| body.to_bytes()) {
+            // Of all JSON texts, only a bare number does not show that it was cut off.
+            Ok(body) if head.status == 200 && !is_framed && body.last().is_some_and(u8::is_ascii_digit) => {
+                Err(Unreachable::new(
+                    Outage::Incomplete,
+                    "the body ends in a digit and has no length, so it may have been cut off",
+                ))
+            }
+            Ok(body) => Ok(Self { status: head.status, headers: head.headers, body }),
+            Err(error) if error.is::<LengthLimitError>() => Err(Unreachable::too_large()),
+            Err(_) => Err(Unreachable::new(Outage::Incomplete, "the body was cut off")),
+        }
+    }
+
+    /// The headers as the core takes them. Of a value that is not UTF-8, only the start is kept.
+    pub fn headers(&self) -> Vec<(&str, &str)> {
+        fn text(value: &header::HeaderValue) -> &str {
+            value.as_bytes().utf8_chunks().next().map_or("", |chunk| chunk.valid())
+        }
+        self.headers.iter().map(|(name, value)| (name.as_str(), text(value))).collect()
+    }
+
+    /// The body, if the status says that it is the resource itself.
+    pub fn text(&self) -> Result<String, Unreachable> {
+        let hint = match self.status.as_u16() {
+            200 => {
+                return text::decode(&self.body)
+                    .map(Into::into)
+                    .map_err(|_| Unreachable::new(Outage::Malformed, "the body is not UTF-8"));
+            }
+            300..400 => "; redirects are not followed",
+            404 | 410 => "; if that means no such subject, say so with `gone`",
+            _ => "",
+        };
+        Err(Unreachable::new(
+            Outage::SourceError,
+            format_args!("the answer's status is {}{hint}", self.status),
+        ))
+    }
+}
+
+/// The core's finding, with the line of configuration that would mend it.
+impl From<Flaw> for Unreachable {
+    fn from(flaw: Flaw) -> Self {
+        const PAGES: &str =
+            "set `pages` to read them all, as in `pages = { items = \"/items\", next = \"/next\" }`";
+        match flaw {
+            Flaw::Cached(sign) => Self::new(Outage::NotFresh, sign),
+            Flaw::Error(sign) => Self::new(
+                Outage::Malformed,
+                format_args!("{sign}; if that field is a fact of the record, add `errors_are_facts = true`"),
+            ),
+            Flaw::MayBePage(sign) => Self::new(
+                Outage::Incomplete,
+                format_args!("{sign}; {PAGES}, or add `whole = true` if there are never more"),
+            ),
+            Flaw::Partial(sign) => Self::new(Outage::Incomplete, format_args!("{sign}; {PAGES}")),
+        }
+    }
+}
