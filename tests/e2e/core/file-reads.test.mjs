@@ -24,7 +24,8 @@ const FLAWS = {
 
 test("a file source", async (t) => {
   const source = (format) => [format, { kind: "file", path: `roles.${format}`, select: "/agents/{subject}" }];
-  const host = await hostWith(t, Object.fromEntries(Object.keys(FORMATS).map(source)));
+  const sources = Object.fromEntries(Object.keys(FORMATS).map(source));
+  const host = await hostWith(t, { ...sources, hasty: { ...sources.json, timeout: "3s" } });
   const path = (format) => join(host.dir, `roles.${format}`);
   const write = (format, contents) => writeFileSync(path(format), contents);
   function issueOn(format, contents, fields) {
@@ -92,7 +93,7 @@ test("a file source", async (t) => {
   });
 
   await t.test("a file that changes during the read is incomplete", async (t) => {
-    const grant = await issueOn("json", FORMATS.json(1) + " ".repeat(6 << 20));
+    const grant = await issueOn("json", FORMATS.json(1) + " ".repeat(6 << 20), { source: "hasty" });
     // Every state of the file is the same document, so only the change itself can be noticed.
     const script = `const file = fs.openSync(process.argv[1], "r+");
       for (let turn = 0; ; turn++) fs.writeSync(file, " \\n"[turn % 2], 1 << 20);`;

@@ -10,6 +10,7 @@ test("issuing", async (t) => {
     registry: { gone: { status: 404 } },
     required: { watch: ["/role"], require: { "/active": true, "/groups/*": "ops" } },
     owned: { require: { "/holder": "{recipient}" } },
+    list: { whole: true },
     capped: { ceiling: "/scopes" },
     misspelt: { watch: ["/profile/rolle"] },
     optional: { watch: ["/role", "/suspended"], optional: ["/suspended"] },
@@ -84,7 +85,7 @@ test("issuing", async (t) => {
   await t.test("an empty snapshot, or no subject, gives no grant", async () => {
     for (const [source, entry] of [
       ["registry", {}],
-      ["registry", []],
+      ["list", []],
       ["noisy", { seen: 1 }],
     ]) {
       set(entry);

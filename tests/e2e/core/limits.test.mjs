@@ -15,7 +15,11 @@ const MiB = 1 << 20;
 const ofSize = (bytes) => JSON.stringify(ADMIN).padEnd(bytes);
 
 test("the limits of a host", async (t) => {
-  const { registry, host } = await hostOnRegistry(t, { registry: {} }, { top: "max_waiting = 4" });
+  const { registry, host } = await hostOnRegistry(
+    t,
+    { registry: { whole: true } },
+    { top: "max_waiting = 4" },
+  );
   const grant = await host.issue({ source: "registry" });
   t.afterEach(() => Object.assign(registry, { handler: undefined, entries: { "agent:a": ADMIN } }));
 

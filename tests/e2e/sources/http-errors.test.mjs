@@ -15,6 +15,22 @@ const ERRORS = {
     { ok: true, user },
     { ok: false, error: "ratelimited" },
   ],
+  "a refusal that names a permission": [
+    { ok: true, user },
+    { ok: false, needed: "users:read" },
+  ],
+  "a failure with a null in the record's place": [
+    { success: true, user },
+    { success: false, user: null },
+  ],
+  "the same by a status": [
+    { status: "ok", user },
+    { status: "error", user: null },
+  ],
+  "an error that gives only a reference": [
+    { status: "ok", user },
+    { status: "error", errorId: "a1" },
+  ],
   "GraphQL with no data": [{ data: { user } }, { data: null, errors: [{ message: "timeout" }] }],
   "GraphQL with part of its data": [{ data: { user } }, { data: { user }, errors: [{ path: ["teams"] }] }],
   "JSON-RPC": [

@@ -64,7 +64,7 @@ test("the end of a list", async (t) => {
       const grant = await host.issue({ source: "cursor" });
       await expect(grant, ALLOW);
       lastPage(total(11));
-      await expect(grant, unreachable("incomplete"), /\b11\b/);
+      await expect(grant, unreachable("incomplete"), /states more items than the 5 read/);
     });
   }
 

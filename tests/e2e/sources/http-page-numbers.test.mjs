@@ -21,7 +21,10 @@ const APIS = {
     first: 0,
     says: (list, number) => ({ number, totalPages: pagesOf(list), last: number + 1 >= pagesOf(list) }),
   },
-  django: { first: 1, says: (list) => ({ count: list.length }), past: () => ({ status: 404 }) },
+  strict: { first: 1, says: (list) => ({ totalItems: list.length }), past: () => ({ status: 404 }) },
+  "last-page": { first: 0, says: (list, page) => ({ page, last_page: pagesOf(list) - 1 }) },
+  "own-count": { first: 1, says: (_list, _page, roles) => ({ count: roles.length }) },
+  "own-total": { first: 1, says: (_list, _page, roles) => ({ total: roles.length }) },
   wordpress: {
     first: 1,
     headers: (list) => ({ "x-wp-totalpages": pagesOf(list) }),
@@ -41,7 +44,7 @@ test("page numbers", async (t) => {
     const page = Number(url.searchParams.get("page") ?? first);
     const roles = list.slice((page - first) * SIZE, (page - first + 1) * SIZE);
     if (roles.length === 0 && past) return past(list);
-    return { body: { roles, ...says?.(list, page) }, headers: headers?.(list) };
+    return { body: { roles, ...says?.(list, page, roles) }, headers: headers?.(list) };
   }
   const service = await startService(t);
   const source = (api, pages) => ({
@@ -80,6 +83,14 @@ test("page numbers", async (t) => {
     await host.issue({ source: "told-one" });
     const asked = service.requests.map(({ url }) => url.searchParams.get("page") ?? "1");
     assert.equal(asked.join(""), "12341234");
+  });
+
+  await t.test("a bare count that is more than a page holds is the total", async () => {
+    service.answer = (request) => {
+      const { body } = paged(request);
+      return body.roles.length > 0 ? { body: { ...body, count: list.length } } : { status: 404 };
+    };
+    assert.deepEqual((await host.issue({ source: "from-one" })).grant.source_snapshot.roles, list);
   });
 
   await t.test("a parameter that the service ignores gives no grant", async () => {

@@ -23,6 +23,8 @@ const SIGNS = [
   ["IsTruncated", beside({ IsTruncated: true })],
   ["nextPageToken", beside({ nextPageToken: "" })],
   ["next", beside({ next: null })],
+  ["totalItems", beside({ "hydra:totalItems": 20 })],
+  ["hasAdditionalResults", beside({ hasAdditionalResults: true })],
   ["isLast", beside({ isLast: false })],
   ["limit|offset", beside({ limit: 20, offset: 0 })],
   ["startAt|maxResults", beside({ startAt: 0, maxResults: 20 })],
