@@ -58,6 +58,7 @@ test("the subject of a checker's request", async (t) => {
       { source: "own", subject: "boss", idempotency_key: "call-1" },
       { source: "required", subject: "boss" },
       { source: "named", subject: { user: "boss" } },
+      { source: "named", subject: { user: "agent:a" } },
       { source: "named", subject: { user: "boss", subject: "agent:a" } },
     ]) {
       expectProblem(
