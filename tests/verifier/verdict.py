@@ -133,7 +133,9 @@ def block(case: dict[str, Any]) -> str | None:
     for name in grant:
         known(name, GRANT_FIELDS)
     status = known(grant.get("status", "active"), "active pending revoked")
-    age = datetime.fromisoformat(case["now"]) - datetime.fromisoformat(grant["issued_at"])
+    issued_at = datetime.fromisoformat(grant["issued_at"])
+    age = datetime.fromisoformat(case["now"]) - issued_at
+    latest_age = datetime.fromisoformat(case.get("latest_time", case["now"])) - issued_at
     lifetime = timedelta(microseconds=math.floor(float(grant["ttl_hours"].text) * 3_600_000_000 + 0.5))
     if "continuation" in call:
         spent = call["continuation"] != "open"
@@ -142,8 +144,8 @@ def block(case: dict[str, Any]) -> str | None:
     arguments = call.get("arguments", MISSING)
     reasons = {
         "revoked": status == "revoked",
+        "expired": max(age, latest_age) >= lifetime,
         "not_yet_valid": age < timedelta(0),
-        "expired": age >= lifetime,
         "pending": status == "pending",
         "wrong_recipient": call and call["recipient"] != grant["recipient"],
         "wrong_scope": call and not any(covers(scope, call["scope"]) for scope in grant["scope"].split(" ")),

@@ -20,6 +20,8 @@ from verdict import Number, count, decide
 MAX_LINE = 40 << 20
 SEAL_FIELDS = {"v", "kind", "seq", "head", "at", "signature"}
 
+PLAIN_KINDS = ("issue", "token", "revocation", "prune", "restore", "count")
+
 
 class Head(NamedTuple):
     seq: int
@@ -47,12 +49,13 @@ def parse(line: bytes) -> dict[str, Any]:
         parse_float=Number.parse,
         parse_constant=constant,
     )
-    require(isinstance(entry, dict) and count(entry, "v") == 1, "it is not in format 1")
+    require(isinstance(entry, dict) and count(entry, "v") in (1, 2), "it is not in format 1 or 2")
     return entry
 
 
 def sealed_head(seal: dict[str, Any], key: Ed25519PublicKey) -> Head:
     require(seal.keys() == SEAL_FIELDS, "it is not a seal")
+    require(count(seal, "v") == 1, "a seal must be in format 1")
     head = Head(count(seal, "seq"), seal["head"])
     message = f"regrant-evidence-v1\n{seal['kind']}\n{head.seq}\n{head.hash}\n{seal['at']}"
     try:
@@ -67,6 +70,8 @@ def record_head(line: bytes, record: dict[str, Any], before: Head) -> Head:
     require(line[:75] == f'{{"hash":"{head.hash}",'.encode(), "the record does not match its hash")
     require(count(record, "seq") == head.seq, f"record {head.seq} belongs here")
     require(record["prev"] == before.hash, "the record does not follow the one before it")
+    needs_format_2 = record["kind"] in ("restore", "count") or "latest_time" in record.get("case", {})
+    require(count(record, "v") == 2 or not needs_format_2, "this kind of record needs format 2")
     if record["kind"] in ("decision", "approval"):
         claimed = tuple(record["verdict"][name] for name in ("decision", "reason", "changed"))
         found = decide(record["case"])
@@ -75,7 +80,7 @@ def record_head(line: bytes, record: dict[str, Any], before: Head) -> Head:
             f"the verdict does not follow from its values, which give {found[0]} ({found[1]})",
         )
     else:
-        require(record["kind"] in ("issue", "token", "revocation", "prune"), "the record is of no known kind")
+        require(record["kind"] in PLAIN_KINDS, "the record is of no known kind")
     return head
 
 
