@@ -67,11 +67,13 @@ export function seal(kind, seq, head, seed = SEED) {
   return JSON.stringify({ v: 1, kind, seq, head, at, signature });
 }
 
-/** The lines of a well-chained, well-signed log of these bodies. */
-export function forge(bodies, seed) {
+const formatOf = (body) => (/^"kind":"(restore|count)"|"latest_time":/.test(body) ? 2 : 1);
+
+/** The lines of a well-chained, well-signed log of these bodies. `format` gives the `v` of each. */
+export function forge(bodies, seed, format = formatOf) {
   let head = "0".repeat(64);
   const lines = bodies.map((body, index) => {
-    const hashed = `"v":1,"seq":${index + 1},"prev":"${head}",${body}`;
+    const hashed = `"v":${format(body)},"seq":${index + 1},"prev":"${head}",${body}`;
     head = createHash("sha256").update(hashed).digest("hex");
     return `{"hash":"${head}",${hashed}`;
   });

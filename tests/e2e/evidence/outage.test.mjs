@@ -1,24 +1,17 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { chownSync, statSync } from "node:fs";
 import { describe, test } from "node:test";
-import { CHECKER, defer, tempDir, verdict } from "../support/host.mjs";
+import { NO_MOUNTS, smallDisk } from "../support/disk.mjs";
+import { defer, verdict } from "../support/host.mjs";
 import { together } from "../support/load.mjs";
 import { startPostgres } from "../support/postgres.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore, postgresStore, sqliteStore } from "../support/stores.mjs";
+import { assertUnavailable, health } from "./grants.mjs";
 import { assertVerifies, exportLog } from "./logs.mjs";
-
-const health = async (host) => (await host.request("GET", "/healthz", undefined, null)).status;
-
-async function assertUnavailable(host, call) {
-  const { status, body, headers } = await host.request("POST", "/v1/check", call, CHECKER);
-  assert.deepEqual([status, body.code, body.decision], [503, "store_unavailable", undefined]);
-  assert.deepEqual([headers.get("regrant-decision"), headers.get("retry-after")], [null, "1"]);
-}
 
 /** The host works again, and has spent exactly the uses that it answered for. */
 async function assertRecovered(host, { check, grant }, allowed) {
@@ -89,27 +82,23 @@ describe("with the disk full nothing is allowed, and the host recovers", () => {
   }
 
   for (const [name, open] of Object.entries({ SQLite: sqliteStore, PostgreSQL: onPostgres })) {
-    test(`on ${name}`, async (t) => {
-      if (process.getuid() !== 0 && !process.env.CI) return t.skip("needs root");
-      const disk = tempDir(t);
-      execFileSync("mount", ["-t", "tmpfs", "-o", "size=32m,mode=700", "tmpfs", disk]);
-      defer(t, () => execFileSync("umount", [disk]));
+    test(`on ${name}`, { skip: NO_MOUNTS }, async (t) => {
+      const disk = smallDisk(t, 32);
       // No record fits in the free space of a page that the store already has.
       const registry = await startRegistry(t, {
         "agent:a": { padding: randomBytes(30_000).toString("hex") },
       });
-      const host = await (await open(t, disk)).host(t, registry.source());
+      const host = await (await open(t, disk.path)).host(t, registry.source());
       const issued = await host.issue({ source: "registry", uses: 1000 });
 
-      const ballast = join(disk, "ballast");
-      assert.throws(() => writeFileSync(ballast, Buffer.alloc(32 << 20)), { code: "ENOSPC" });
+      disk.fill();
       let allowed = 0;
       while ((await issued.check()).decision === "ALLOW") allowed++;
       await together(10, () => assertUnavailable(host, issued.call));
       await t.test("the host is not ready", async () => {
         assert.deepEqual([await health(host), await health(host)], [503, 503]);
       });
-      rmSync(ballast);
+      disk.free();
       await assertRecovered(host, issued, allowed);
     });
   }

@@ -8,14 +8,10 @@ import { checkOn, tally, together } from "../support/load.mjs";
 import { startPostgres } from "../support/postgres.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore, postgresStore } from "../support/stores.mjs";
+import { pathOf, REVOKED, revoke } from "./grants.mjs";
 import { assertVerifies, exportLog } from "./logs.mjs";
 
 const ADMIN = { role: "admin", revision: 5 };
-const REVOKED = "BLOCK revoked";
-
-const pathOf = ({ grant }) => `/v1/grants/${grant.grant_id}`;
-const revoke = async (host, issued) =>
-  assert.equal((await host.request("DELETE", pathOf(issued))).body.status, "revoked");
 
 /** A grant that `host` has allowed once, with that record as `allowed`. */
 async function remembered(host, fields) {

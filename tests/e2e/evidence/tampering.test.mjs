@@ -78,7 +78,7 @@ test("both verifiers catch tampering, and name the first bad line", async (t) =>
     ["a checkpoint with another time", edit(lines, 6, '"at":"2', '"at":"1'), 6, /not made by this key/],
     ["a checkpoint with an unsigned field", edit(lines, 6, "{", '{"note":"x",'), 6, /not a seal/],
     ["a log signed by another key", forge(bodies, OTHER_SEED), 6, /not made by this key/],
-    ["a later format", edit(lines, 2, '"v":1', '"v":2'), 2, /format/],
+    ["a later format", edit(lines, 2, '"v":1', '"v":3'), 2, /format/],
     ["a signed record of an unknown kind", forge(edit(bodies, 3, '"decision"', '"verdict"')), 3, /kind/],
     ["a signed grant with an unknown field", forge(edit(bodies, 3, '"uses"', '"limit"')), 3, /unknown/],
     [

@@ -21,7 +21,7 @@ function findPrograms() {
 }
 
 /** The server refuses to run as root. */
-function unprivileged() {
+export function unprivileged() {
   if (process.getuid() !== 0) return undefined;
   const id = (flag) => Number(execFileSync("id", [flag, "daemon"]));
   return { uid: id("-u"), gid: id("-g") };
@@ -61,6 +61,7 @@ export async function startPostgres(t, { settings = {}, files = {}, standbyOf } 
   const cluster = {
     dir,
     port,
+    programs,
     psql: join(programs, "psql"),
     url: (role = "postgres", database = "postgres") => `postgres://${role}@127.0.0.1:${port}/${database}`,
     /** Runs statements, and gives their rows, one a line with `|` between columns. Rejects on an error. */

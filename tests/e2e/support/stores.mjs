@@ -31,14 +31,16 @@ export function sqliteStore(t, folder = tempDir(t)) {
 
 let databases = 0;
 
-/** A new database in `cluster`. `clauses` end its CREATE DATABASE. */
+/** A new database in `cluster`. `clauses` end its CREATE DATABASE. `through(port)` is it behind a pooler or a relay. */
 export async function postgresStore(cluster, clauses = "") {
   const database = `store_${++databases}`;
   await cluster.sql(`CREATE DATABASE ${database} ${clauses}`);
-  return store(`store = "${cluster.url("postgres", database)}"`, {
-    cluster,
-    sql: (text) => cluster.sql(`SET search_path = regrant;\n${text}`, { database }),
-  });
+  const sql = (text) => cluster.sql(`SET search_path = regrant;\n${text}`, { database });
+  function through(port) {
+    const url = cluster.url("postgres", database).replace(`:${cluster.port}/`, `:${port}/`);
+    return store(`store = "${url}"`, { cluster, url, sql, through });
+  }
+  return through(cluster.port);
 }
 
 /** Runs `body(t, store)` on an empty store of each kind. */
