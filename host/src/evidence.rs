@@ -8,8 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, record::coded, text};
 
-/// The `v` of every line.
-pub const FORMAT: u32 = 1;
+/// The `v` of a line. A record is written in the earliest format that can hold it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Format {
+    One = 1,
+    /// It adds the kinds `restore` and `count`, and a case's `latest_time`.
+    Two = 2,
+}
 
 /// The length of a [`hash_prefix`], after which a record's hashed bytes begin.
 pub(crate) const HASH_PREFIX: usize = 75;
@@ -32,9 +37,9 @@ impl Head {
     }
 
     /// Extends the chain with a JSON object's members, and returns the record's line.
-    pub fn append(&mut self, object: &str) -> String {
+    pub fn append(&mut self, format: Format, object: &str) -> String {
         self.seq += 1;
-        let link = format!(r#""v":{FORMAT},"seq":{},"prev":"{}","#, self.seq, self.hash);
+        let link = format!(r#""v":{},"seq":{},"prev":"{}","#, format as u32, self.seq, self.hash);
         let members = object.strip_prefix('{').unwrap_or(object);
         self.hash = text::sha256([link.as_bytes(), members.as_bytes()]);
         [&hash_prefix(&self.hash), &link, members].concat()
@@ -111,7 +116,7 @@ impl SigningKey {
 
     pub(crate) fn seal(&self, kind: SealKind, head: &Head, at: Timestamp) -> Seal {
         let mut seal = Seal {
-            v: FORMAT,
+            v: Format::One as u32,
             kind,
             seq: head.seq,
             head: head.hash.clone(),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    Error,
+    Error, offload,
     record::{coded, hours},
     source::Subject,
     text,
@@ -158,10 +158,13 @@ impl CheckRequest {
 
     /// Tells this call from every other. The token is in it, so the store cannot be used to guess arguments.
     pub(crate) fn digest(&self) -> Result<String, Error> {
-        let arguments = self.arguments.as_ref().map(|arguments| Document::parse(arguments.get())).transpose();
-        let arguments = arguments
-            .map_err(|error| Error::invalid("arguments", error.fault))?
-            .map(|document| document.root().to_canonical());
+        let canonical = |json: &str| {
+            offload::sized(json.len(), || {
+                Document::parse(json).map(|document| document.root().to_canonical())
+            })
+        };
+        let arguments = self.arguments.as_ref().map(|arguments| canonical(arguments.get())).transpose();
+        let arguments = arguments.map_err(|error| Error::invalid("arguments", error.fault))?;
         Ok(text::fingerprint(&[
             self.token.as_deref().unwrap_or_default(),
             &self.scope,

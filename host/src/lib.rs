@@ -57,13 +57,16 @@ pub mod boundary;
 pub mod cli;
 #[cfg(feature = "server")]
 pub mod config;
+mod descriptors;
 mod engine;
 mod error;
 pub mod evidence;
 mod gate;
 mod grant;
 mod layer;
+mod memory;
 mod net;
+mod offload;
 mod record;
 #[cfg(feature = "server")]
 mod route;

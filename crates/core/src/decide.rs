@@ -50,6 +50,17 @@ impl Reading<'_> {
     }
 }
 
+/// What the rules kept of a reading, as text. A dropped `0` may have left a `null`, so it can be longer
+/// than the reading was, and a record that held it could never be replayed.
+pub(crate) fn kept_text(reading: Value<'_>) -> Result<String, Unusable> {
+    let text = reading.to_json();
+    if text.len() > MAX_READING {
+        let detail = "what the rules keep of the reading is over the limit of 8 MiB";
+        return Err((Outage::Incomplete, Some(detail.to_owned())));
+    }
+    Ok(text)
+}
+
 /// Proof that a call passed every test that needs no source.
 #[derive(Debug)]
 pub struct Cleared {
@@ -174,15 +185,14 @@ fn compare<'a>(
     let read = counter.as_ref().ok().copied().flatten();
     record.version = read.map(|read| Version { read, floor: floor.unwrap_or(0) });
     let rolled_back = record.version.is_some_and(|version| version.read < version.floor);
-    if !rolled_back {
-        record.changed = before.differences(after, CHANGED_BYTES);
-    }
-    if record.changed.is_empty() {
+    let changed = if rolled_back { Vec::new() } else { before.differences(after, CHANGED_BYTES) };
+    if changed.is_empty() {
         counter?;
-        record.reading = evidence.then(|| after.to_json());
+        record.reading = evidence.then(|| kept_text(after)).transpose()?;
         return if rolled_back { Err((Outage::RolledBack, None)) } else { Ok(Reason::SourceUnchanged) };
     }
-    record.condition_delta = Some(Delta { before: before.to_json(), after: after.to_json() });
+    record.condition_delta = Some(Delta { before: before.to_json(), after: kept_text(after)? });
+    record.changed = changed;
     Ok(if gone { Reason::SubjectGone } else { Reason::SourceChanged })
 }
 

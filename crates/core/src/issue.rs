@@ -6,7 +6,7 @@ use regrant_json::{Kind, Pointer, Value};
 
 use crate::{
     Error, Grant, MAX_POINTERS, Outage, Reading, Rules,
-    decide::{counter, key_digest},
+    decide::{counter, kept_text, key_digest},
     rules::{self, pattern, suggestion},
     scope,
 };
@@ -139,7 +139,8 @@ impl<'a> Policy<'a> {
             let kept = key_digest(&kept);
             dropped_keys.retain(|&key| key != kept);
         }
-        Ok(Admitted { snapshot: root.to_json(), dropped_keys, part_keys, version })
+        let snapshot = kept_text(root).map_err(|(outage, detail)| Rejection::Unreachable(outage, detail))?;
+        Ok(Admitted { snapshot, dropped_keys, part_keys, version })
     }
 
     /// Refuses a snapshot in which all that is watched is empty. That is how a service answers a caller

@@ -40,6 +40,8 @@ fn whatever_speaks_of_paging_beside_a_list_is_named() {
         (r#""numFound":45"#, "/numFound"),
         (r#""roleCount":45"#, "/roleCount"),
         (r#""rolesTruncated":true"#, "/rolesTruncated"),
+        (r#""hydra:totalItems":45"#, "/hydra:totalItems"),
+        (r#""hasAdditionalResults":true"#, "/hasAdditionalResults"),
         (r#""suite":"/roles?page=2""#, "/suite"),
         (r#""links":[{"rel":"self"},{"rel":"next"}]"#, "/links/*/rel"),
         (r#""teams":[{"members":[],"totalCount":9}]"#, "/teams/*/totalCount"),
@@ -50,6 +52,7 @@ fn whatever_speaks_of_paging_beside_a_list_is_named() {
     assert_page("[]", &[], "a bare array");
     assert_page(r#"{"items":[1],"gesamt":45}"#, &[], "/gesamt");
     assert_page(r#"{"data":{"list":[1],"weiter":"YWJj=="}}"#, &[], "/data/weiter");
+    assert_page(r#"{"users":{"a":{}},"total_count":45}"#, &[], "/total_count");
     assert_page(r#"{"totalResults":3}"#, &[], "/totalResults");
     assert_page(r#"{"users":{"a":{}},"meta":{"next_cursor":"x"}}"#, &[], "/meta/next_cursor");
 }
@@ -82,6 +85,8 @@ fn an_ordinary_record_shows_no_sign() {
         r#"{"data":{"data":{"groups":["a"]},"metadata":{"version":1}},"lease_duration":0,"warnings":null}"#,
         r#"{"next":"review","limit":100,"total":40}"#,
         r#"{"id":1,"status":"failed"}"#,
+        r#"{"id":1,"status":"error","ok":false}"#,
+        r#"{"role":"a","status":"busy","code":404}"#,
         r#"{"role":"a","message":"hello"}"#,
         r#"{"ok":true,"error":null,"errors":[],"errcode":0,"errmsg":"ok","lastError":"x","role":"a"}"#,
         r#"{"role":"a","errors":3}"#,
@@ -140,7 +145,8 @@ fn a_page_states_the_extent_of_its_own_list() {
     let stated = extent(
         r#"{"data":{"roles":[],"roleCount":7,"other":{"list":[],"total":99}},"meta":{"total":{"value":8},"last_page":2}}"#,
     );
-    let numbers = [stated.items, stated.total, stated.count, stated.pages].map(|count| Some(count?.number));
+    let numbers =
+        [stated.items, stated.total, stated.count, stated.last_page].map(|count| Some(count?.number));
     assert_eq!(numbers, [None, Some(8), Some(7), Some(2)]);
     for more in [r#""has_more":true"#, r#""isLast":false"#, r#""remaining":2"#, r#""links":[{"rel":"next"}]"#]
     {
@@ -158,7 +164,11 @@ fn an_error_in_a_200_is_no_record() {
         r#"{"ok":false,"error":"ratelimited"}"#,
         r#"{"data":null,"errors":[{"message":"x"}]}"#,
         r#"{"data":{"role":"admin"},"errors":[{"message":"x"}]}"#,
-        r#"{"success":false}"#,
+        r#"{"success":false,"user":null}"#,
+        r#"{"ok":false,"needed":"users:read"}"#,
+        r#"{"statusCode":500,"body":"x"}"#,
+        r#"{"status":"failed","user":null}"#,
+        r#"{"Response":{"Error":{"Code":"x"}}}"#,
         r#"{"status":"error","message":"x","node":3}"#,
         r#"{"schemas":["e"],"status":"503","detail":"x"}"#,
         r#"{"kind":"Status","status":"Failure","code":500}"#,

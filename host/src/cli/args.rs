@@ -124,6 +124,18 @@ pub enum Command {
     /// Export, verify and archive the evidence
     #[command(subcommand)]
     Audit(Audit),
+    /// Copy the SQLite store to a new file; the host may be running
+    #[command(after_help = "Example:\n  regrant backup backup.db")]
+    Backup {
+        /// The file to write; it must not exist
+        file: PathBuf,
+    },
+    /// Put a backup in place, or accept the store that is there; every grant in it is revoked
+    #[command(after_help = "Examples:\n  regrant restore backup.db\n  regrant restore")]
+    Restore {
+        /// A backup of an SQLite store [default: accept the store as it is]
+        file: Option<PathBuf>,
+    },
     /// Guard a stdio MCP server, as a client of a running host
     #[command(
         after_help = "It reads REGRANT_URL, REGRANT_KEY (a checker key), REGRANT_GRANT and REGRANT_RECIPIENT.\n\n\

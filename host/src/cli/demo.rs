@@ -20,6 +20,7 @@ use super::{
 use crate::{
     CheckRequest, Policy,
     boundary::Agent,
+    memory::Budget,
     serve::{Listener, serve},
     source::{Http, HttpSettings},
 };
@@ -46,7 +47,7 @@ impl Driver for Registry {
 
     async fn up(&mut self) -> Result<(), Failure> {
         let (listener, entry, (stop, stopped)) =
-            (Listener::at(self.address, None)?, self.entry.subscribe(), oneshot::channel());
+            (Listener::at(self.address, None, Budget::DEFAULT)?, self.entry.subscribe(), oneshot::channel());
         self.address = listener.address;
         let router = Router::new().route("/agents/{name}", get(async move || entry.borrow().clone()));
         self.running = Some((stop, tokio::spawn(serve(listener, router, async { drop(stopped.await) }))));

@@ -20,6 +20,7 @@ use crate::{
     config::Config,
     engine::{document, wit},
     gate::Reader,
+    memory::Share,
     source::Subject,
 };
 
@@ -54,8 +55,9 @@ pub async fn run(config: &Config, subject: Option<Subject>, only: Option<&str>, 
     let engine = Engine::for_few_calls()?;
     only.map(|name| config.source(name)).transpose()?;
     let chosen = config.sources.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
+    let share = Share::divide(config.budget.for_checks(), config.sources.len(), 1);
     let readers = chosen.map(|(name, (source, policy))| {
-        let reader = Reader::new(&engine, source.clone(), policy.clone(), 1);
+        let reader = Reader::new(&engine, source.clone(), policy.clone(), 1, share());
         Ok((name, reader.map_err(|error| config.locate(error.within(&format!("sources.{name}"))))?))
     });
     let readers = readers.collect::<Result<Vec<_>, Error>>()?;
@@ -129,7 +131,7 @@ impl Finding {
         for number in 0..READS {
             tokio::time::sleep(PAUSE * number.min(1)).await;
             let started = Instant::now();
-            let seen = reader.observe(subject, Timestamp::now).await?;
+            let seen = reader.observe(subject, Timestamp::now, &reader.lease(0).await?, 0).await?;
             times.push(started.elapsed());
             times.sort_unstable();
             self.latency_ms =

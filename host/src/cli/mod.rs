@@ -2,6 +2,7 @@
 
 mod args;
 mod audit;
+mod backup;
 mod client;
 mod demo;
 mod doctor;
@@ -74,6 +75,8 @@ fn run(Arguments { command, config, json }: Arguments, kinds: &'static [Kind]) -
             Command::Revoke { grant_id } => grants::revoke(&client()?, &grant_id, json).await,
             Command::Grants(options) => grants::list(&client()?, options, json).await,
             Command::Audit(command) => audit::run(command, client, json).await,
+            Command::Backup { file } => backup::backup(&config, &file, json),
+            Command::Restore { file } => backup::restore(&config, file.as_deref(), json).await,
             Command::Mcp { scopes, command } => mcp::run(scopes, &command).await,
             Command::Playground { listen } => serve::playground(listen).await,
             Command::Component { folder } => component(&folder),

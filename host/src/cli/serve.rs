@@ -13,6 +13,7 @@ use super::{Failure, Outcome, client::variable, show::say};
 use crate::{
     Engine,
     config::Config,
+    memory::Budget,
     serve::{Listener, router, serve},
 };
 
@@ -21,9 +22,11 @@ pub async fn host(config: Config) -> Outcome {
     let stop = stop_signal()?;
     // Bound first, so that a client that comes early waits for the host and is not turned away.
     let listener = Listener::bind(&config)?;
-    let router = router(config.gate(Engine::new()?).await?, config)?;
+    let gate = config.gate(Engine::new()?).await?;
+    let router = router(gate.clone(), config)?;
     say(format_args!("listening on {}", listener.url()))?;
     serve(listener, router, stop).await;
+    gate.close().await?;
     tracing::info!("stopped");
     Ok(0)
 }
@@ -45,7 +48,7 @@ pub async fn playground(listen: SocketAddr) -> Outcome {
     let router = router
         .route("/app.js", file!("app.js", "text/javascript"))
         .route("/app.css", file!("app.css", "text/css"));
-    let (stop, listener) = (stop_signal()?, Listener::at(listen, None)?);
+    let (stop, listener) = (stop_signal()?, Listener::at(listen, None, Budget::DEFAULT)?);
     say(format_args!("listening on {}", listener.url()))?;
     serve(listener, router, stop).await;
     Ok(0)

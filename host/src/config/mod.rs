@@ -15,16 +15,18 @@ use std::{
     sync::Arc,
 };
 
-use self::{file::ConfigFile, state::State};
+use self::file::ConfigFile;
 pub(crate) use self::{
     gateways::{Family, ForwardAuth, McpFront},
     keys::{Key, Role},
     section::invalid_field,
+    state::State,
 };
 pub use self::{kinds::Kind, section::Section};
 use crate::{
     Builder, Engine, Error, Gate, Policy, Source,
     boundary::{Agent, Files, Protect},
+    memory::Budget,
 };
 
 pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7468";
@@ -34,6 +36,7 @@ pub struct Config {
     file: ConfigFile,
     state: State,
     max_waiting: Option<usize>,
+    pub(crate) budget: Budget,
     pub(crate) listen: SocketAddr,
     pub(crate) public_url: Option<String>,
     pub(crate) tls: Option<Tls>,
@@ -86,6 +89,7 @@ impl Config {
             "tls",
             "allow_plaintext",
             "max_waiting",
+            "max_memory",
             "agent",
             "keys",
             "sources",
@@ -111,6 +115,7 @@ impl Config {
                 }
                 max_waiting => max_waiting,
             },
+            budget: budget(&mut section)?,
             listen: listen(&mut section)?,
             public_url: section.take("public_url")?,
             tls: tls.into_iter().next(),
@@ -171,7 +176,8 @@ impl Config {
         self.state.create_folder()?;
         self.own_files.check().await.map_err(|error| Error::Boundary(error.detail))?;
         let store = self.state.open().await.map_err(|error| self.locate(error))?;
-        let mut builder = Gate::builder(engine, store).protect(self.own_files.clone());
+        let mut builder =
+            Gate::builder(engine, store).protect(self.own_files.clone()).max_memory(self.budget.0);
         for (name, (source, policy)) in &self.sources {
             builder = builder.shared_source(name, source.clone(), policy.clone());
         }
@@ -181,6 +187,11 @@ impl Config {
             .build()
             .await
             .map_err(|error| self.locate(error))
+    }
+
+    /// Where a configuration's store is. It needs none of the sources' secrets.
+    pub(crate) fn state(path: &Path) -> Result<State, Error> {
+        ConfigFile::read(path)?.interpret(|mut section| State::take(&mut section))
     }
 
     /// The URL of the host that a configuration describes. It needs none of the sources' secrets.
@@ -220,6 +231,24 @@ fn listen(section: &mut Section<'_>) -> Result<SocketAddr, Error> {
     let address = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
     address.ok_or_else(|| {
         Error::invalid("listen", format_args!("expected an address and a port, such as \"{DEFAULT_LISTEN}\""))
+    })
+}
+
+fn budget(section: &mut Section<'_>) -> Result<Budget, Error> {
+    let Some(value) = section.take::<toml::Value>("max_memory")? else { return Ok(Budget::DEFAULT) };
+    let in_units = |text: &str| {
+        let units = [("MB", 1_000_000), ("MiB", 1 << 20), ("GB", 1_000_000_000), ("GiB", 1 << 30)];
+        units.iter().find_map(|(unit, bytes)| {
+            text.strip_suffix(unit)?.trim().parse::<usize>().ok()?.checked_mul(*bytes)
+        })
+    };
+    let bytes =
+        value.as_integer().and_then(|bytes| bytes.try_into().ok()).or_else(|| in_units(value.as_str()?));
+    bytes.filter(|bytes| *bytes >= Budget::SMALLEST.0).map(Budget).ok_or_else(|| {
+        Error::invalid(
+            "max_memory",
+            "expected 128 MB or more, as bytes or as a size such as \"512MB\" or \"2GiB\"",
+        )
     })
 }
 

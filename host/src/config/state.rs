@@ -1,12 +1,19 @@
 //! Where the store and the signing key are.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{keys::take_secret, section::Section};
-use crate::{Error, boundary::Protect, evidence::SigningKey, store::Store, text};
+use crate::{
+    Error,
+    boundary::Protect,
+    evidence::SigningKey,
+    store::{Restored, Store},
+    text,
+};
 
 pub struct State {
     folder: PathBuf,
+    head_file: Option<PathBuf>,
     /// In hex, if it is configured and not kept in the folder.
     signing_key: Option<(String, Option<PathBuf>)>,
     url: Option<String>,
@@ -16,8 +23,9 @@ pub struct State {
 }
 
 impl State {
-    pub const KEYS: [&str; 7] = [
+    pub const KEYS: [&str; 8] = [
         "state_dir",
+        "head_file",
         "signing_key",
         "signing_key_file",
         "store",
@@ -29,6 +37,7 @@ impl State {
     pub fn take(section: &mut Section<'_>) -> Result<Self, Error> {
         let state = Self {
             folder: section.take_path("state_dir")?.unwrap_or_else(|| section.folder.join("state")),
+            head_file: section.take_path("head_file")?,
             signing_key: take_secret(section, "signing_key")?,
             url: section.take("store")?,
             ca_file: section.take_path("store_ca_file")?,
@@ -63,9 +72,13 @@ impl State {
         Ok(state)
     }
 
-    /// A host on PostgreSQL keeps nothing on its own disk.
+    /// A host on PostgreSQL keeps only the log's head there.
     fn uses_folder(&self) -> bool {
-        self.url.is_none()
+        self.url.is_none() || self.head_file.is_none()
+    }
+
+    fn head_file(&self) -> PathBuf {
+        self.head_file.clone().unwrap_or_else(|| self.folder.join("regrant.head"))
     }
 
     fn database(&self) -> PathBuf {
@@ -81,7 +94,8 @@ impl State {
         let paths = [
             (self.uses_folder().then(|| self.folder.clone()), Protect::Contents),
             (key_file, Protect::Secret),
-            (self.uses_folder().then(|| self.database()), Protect::SecretDatabase),
+            (self.url.is_none().then(|| self.database()), Protect::SecretDatabase),
+            (Some(self.head_file()), Protect::Contents),
             (self.ca_file.clone(), Protect::Contents),
         ];
         paths.into_iter().filter_map(|(path, protect)| Some((path?, protect)))
@@ -93,28 +107,61 @@ impl State {
             .map_err(|error| Error::store(format_args!("cannot create {}: {error}", self.folder.display())))
     }
 
+    fn signing_key(&self, may_create: bool) -> Result<SigningKey, Error> {
+        match &self.signing_key {
+            Some((seed, _)) => SigningKey::from_hex(seed),
+            None if may_create => SigningKey::load_or_create(&self.own_key()),
+            None => SigningKey::load(&self.own_key()),
+        }
+    }
+
+    #[cfg(feature = "postgres")]
+    fn postgres(&self, url: &str) -> crate::store::PostgresStore {
+        crate::store::PostgresStore {
+            url: url.to_owned(),
+            ca_file: self.ca_file.clone(),
+            agent_role: self.agent_role.clone(),
+            trust: self.trust.clone(),
+            head_file: Some(self.head_file()),
+        }
+    }
+
     pub async fn open(&self) -> Result<Store, Error> {
-        let key = match &self.signing_key {
-            Some((seed, _)) => SigningKey::from_hex(seed)?,
-            // A new key could never verify the evidence that is already there.
-            None if self.database().exists() => SigningKey::load(&self.own_key())?,
-            None => SigningKey::load_or_create(&self.own_key())?,
-        };
+        // A new key could never verify the evidence that is already there.
+        let key = self.signing_key(!self.database().exists())?;
         match &self.url {
             #[cfg(feature = "sqlite")]
-            None => Store::sqlite(&self.database(), key).await,
+            None => Store::sqlite_with_head(&self.database(), Some(&self.head_file()), key).await,
             #[cfg(feature = "postgres")]
-            Some(url) => {
-                let (ca_file, agent_role, trust) =
-                    (self.ca_file.clone(), self.agent_role.clone(), self.trust.clone());
-                Store::postgres(
-                    crate::store::PostgresStore { url: url.clone(), ca_file, agent_role, trust },
-                    key,
-                )
-                .await
-            }
+            Some(url) => Store::postgres(self.postgres(url), key).await,
             #[cfg(not(all(feature = "sqlite", feature = "postgres")))]
             _ => Err(Error::invalid("store", "this program was built without that kind of store")),
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn backup(&self, file: &Path) -> Result<u64, Error> {
+        match self.url {
+            None => Store::backup_sqlite(&self.database(), file),
+            Some(_) => {
+                Err(Error::invalid("store", "is PostgreSQL; back it up with its own tools, such as pg_dump"))
+            }
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub async fn restore(&self, backup: Option<&Path>) -> Result<Restored, Error> {
+        if self.url.is_some() && backup.is_some() {
+            return Err(Error::invalid(
+                "store",
+                "is PostgreSQL; put the backup in place with its own tools, such as pg_restore, and then run `regrant restore` with no file",
+            ));
+        }
+        self.create_folder()?;
+        let key = self.signing_key(backup.is_none() && !self.database().exists())?;
+        match &self.url {
+            None => Store::restore_sqlite(&self.database(), Some(&self.head_file()), backup, &key).await,
+            Some(url) => Store::restore_postgres(self.postgres(url), &key).await,
         }
     }
 }

@@ -15,6 +15,21 @@ mod bindings {
     wasmtime::component::bindgen!({ path: "assets/regrant.wit", world: "gate" });
 }
 
+impl wit::Reading {
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Answer(text) | Self::Stored(text) => text.len(),
+            Self::Unreachable(_) => 0,
+        }
+    }
+}
+
+/// The bytes of a grant's bound values and a call's arguments.
+fn size_of_terms(grant: Option<&wit::Grant>, call: Option<&wit::Call>) -> usize {
+    let bound: usize = grant.iter().flat_map(|grant| &grant.bind).map(|(_, value)| value.len()).sum();
+    bound + call.and_then(|call| call.arguments.as_ref()).map_or(0, String::len)
+}
+
 /// The core as a WebAssembly component. It imports nothing.
 pub const COMPONENT: &[u8] = include_bytes!("../../assets/regrant.wasm");
 /// The component's world.
@@ -63,20 +78,27 @@ impl Engine {
 
     /// Decides a case. `clock` stands in for a `now` that the case leaves out.
     pub fn evaluate(&self, case: &str, clock: jiff::Timestamp) -> Result<Record, Error> {
-        self.pool.call(|core, store| core.call_evaluate(store, case, clock.as_microsecond()))??.try_into()
+        self.pool
+            .call(case.len(), |core, store| core.call_evaluate(store, case, clock.as_microsecond()))??
+            .try_into()
     }
 
     /// What a gate that never reads the source answers to a case.
     pub fn expiry_only(&self, case: &str, clock: jiff::Timestamp) -> Result<Decision, Error> {
-        Ok(self.pool.call(|core, store| core.call_expiry_only(store, case, clock.as_microsecond()))??.into())
+        Ok(self
+            .pool
+            .call(case.len(), |core, store| core.call_expiry_only(store, case, clock.as_microsecond()))??
+            .into())
     }
 
     pub(crate) fn check_policy(&self, policy: &wit::Policy) -> Result<wit::Rules, Error> {
-        Ok(self.pool.call(|core, store| core.call_check_policy(store, policy))??)
+        Ok(self.pool.call(0, |core, store| core.call_check_policy(store, policy))??)
     }
 
     pub(crate) fn prepare(&self, request: &wit::Request) -> Result<f64, Error> {
-        Ok(self.pool.call(|core, store| core.call_prepare(store, request))??)
+        Ok(self.pool.call(request.bind.iter().map(|(_, value)| value.len()).sum(), |core, store| {
+            core.call_prepare(store, request)
+        })??)
     }
 
     pub(crate) fn admit(
@@ -86,9 +108,9 @@ impl Engine {
         reading: &wit::Reading,
         version_floor: Option<u64>,
     ) -> Result<wit::Snapshot, Error> {
-        Ok(self
-            .pool
-            .call(|core, store| core.call_admit(store, request, policy, reading, version_floor))??)
+        Ok(self.pool.call(reading.size(), |core, store| {
+            core.call_admit(store, request, policy, reading, version_floor)
+        })??)
     }
 
     pub(crate) fn screen(
@@ -97,7 +119,9 @@ impl Engine {
         grant: Option<&wit::Grant>,
         call: Option<&wit::Call>,
     ) -> Result<wit::Screening, Error> {
-        Ok(self.pool.call(|core, store| core.call_screen(store, now, grant, call))??)
+        Ok(self
+            .pool
+            .call(size_of_terms(grant, call), |core, store| core.call_screen(store, now, grant, call))??)
     }
 
     pub(crate) fn decide(
@@ -109,8 +133,9 @@ impl Engine {
         snapshot: &wit::Snapshot,
         reading: &wit::Reading,
     ) -> Result<wit::Verdict, Error> {
-        Ok(self
-            .pool
-            .call(|core, store| core.call_decide(store, now, grant, call, rules, snapshot, reading))??)
+        Ok(self.pool.call(
+            size_of_terms(Some(grant), call) + snapshot.value.len() + reading.size(),
+            |core, store| core.call_decide(store, now, grant, call, rules, snapshot, reading),
+        )??)
     }
 }

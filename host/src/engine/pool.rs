@@ -12,7 +12,7 @@ use wasmtime::{
 };
 
 use super::{bindings::Gate, wit};
-use crate::Error;
+use crate::{Error, offload};
 
 /// The caps are a backstop. The worst documents tried, at the core's limits, took 500 MiB and 6 seconds.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ struct Caps {
 
 const CAPS: Caps = Caps { memory: 1 << 30, time: Duration::from_secs(10), fuel: 40_000_000_000 };
 
-/// WebAssembly memory never shrinks, so an instance that has grown past this is not kept.
+/// WebAssembly memory never shrinks, so the instances that are kept have at most this much between them.
 const KEEP_BELOW: usize = 32 << 20;
 
 pub struct Usage {
@@ -71,18 +71,21 @@ impl Pool {
         Ok(Self { component, caps: CAPS, idle: Mutex::default() })
     }
 
-    /// Makes one call. An instance that traps is thrown away.
+    /// Makes one call, on documents of so many bytes. An instance that traps is thrown away.
     pub fn call<T>(
         &self,
+        bytes: usize,
         call: impl FnOnce(&wit::Guest, &mut Store<Usage>) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = idle().pop();
         let mut instance = reused.map_or_else(|| self.instantiate(), Ok).map_err(Error::internal)?;
         let Instance { store, exports } = &mut instance;
-        let result = arm(store).and_then(|()| call(exports.regrant_gate_core(), store));
+        let result =
+            arm(store).and_then(|()| offload::sized(bytes, || call(exports.regrant_gate_core(), store)));
         let result = result.map_err(|trap| Error::internal(trap.root_cause()))?;
-        if store.data().memory < KEEP_BELOW {
+        let kept: usize = idle().iter().map(|instance| instance.store.data().memory).sum();
+        if kept + store.data().memory < KEEP_BELOW {
             idle().push(instance);
         }
         Ok(result)
@@ -136,7 +139,7 @@ mod tests {
     }
 
     fn evaluate(pool: &Pool, case: &str) -> Result<bool, Error> {
-        pool.call(|core, store| core.call_evaluate(store, case, 0)).map(|verdict| verdict.is_ok())
+        pool.call(0, |core, store| core.call_evaluate(store, case, 0)).map(|verdict| verdict.is_ok())
     }
 
     /// A call past the cap is an error, its instance is not kept, and the next call works.
@@ -165,7 +168,7 @@ mod tests {
         let engine = Engine::new(Config::new().epoch_interruption(true)).unwrap();
         let pool =
             Pool { caps: Caps { time: Duration::ZERO, ..CAPS }, ..Pool::new(&engine, COMPONENT).unwrap() };
-        let late = pool.call(|core, store| {
+        let late = pool.call(0, |core, store| {
             engine.increment_epoch();
             core.call_evaluate(store, &case(1), 0)
         });

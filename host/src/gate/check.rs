@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{
     Gate, Inner, Sighting,
     evidence::{Answer, Case, CaseCall, Event, Verdict},
@@ -10,8 +12,9 @@ use super::{
 use crate::{
     CheckRequest, Decision, Error, Json, Reason, Record,
     engine::{document, wit},
-    store::{Change, Entry},
-    text,
+    memory::Lease,
+    store::{Change, Entry, Found},
+    text::{self, MAX_REQUEST},
 };
 
 /// The core's verdict on a grant, with all that its evidence needs.
@@ -21,6 +24,8 @@ pub(super) struct Judgement {
     /// A `version` counter that was read higher than ever before.
     pub counter: Option<(String, u64)>,
     source_redefined: bool,
+    /// A time in the log that has expired the grant, though the clock has not.
+    latest_time: Option<Timestamp>,
     bound_arguments: Option<Json>,
     reading: Option<Json>,
     source_version: Option<u64>,
@@ -32,9 +37,9 @@ impl Gate {
     /// this was called.
     pub async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
         let _admitted = self.0.admit_request()?;
-        // A commit is turned down if the grant was used up or revoked meanwhile. Each happens once
-        // and is never undone, and nothing turns down the BLOCK of a revoked grant.
-        for _ in 0..3 {
+        // A commit is turned down if the grant was used up, expired or revoked meanwhile. Each happens
+        // once and is never undone, and nothing turns down the BLOCK of a revoked grant.
+        for _ in 0..4 {
             if let Some(record) = self.0.attempt(key, request).await? {
                 return Ok(record);
             }
@@ -44,10 +49,11 @@ impl Gate {
 
     /// What a gate that never reads the source would answer. Nothing is recorded or spent.
     pub(crate) async fn expiry_only(&self, request: &CheckRequest) -> Result<Decision, Error> {
-        let (stored, now, call) =
-            (self.0.find(request.token.as_deref()).await?, self.0.now(), call(request, None));
+        let (stored, _lease) = self.0.find(request).await?;
+        let (now, call) = (self.0.now(), call(request, None));
         let case = Case {
             now,
+            latest_time: None,
             grant: stored.as_deref().map(Into::into),
             call: Some(case_call(&call, request.arguments.as_ref())),
             source_redefined: false,
@@ -59,28 +65,40 @@ impl Gate {
 }
 
 impl Inner {
-    pub(super) async fn find(&self, token: Option<&str>) -> Result<Option<Arc<Stored>>, Error> {
-        let Some(token) = token else { return Ok(None) };
+    /// A call's grant, and the memory for checking it.
+    async fn find(&self, request: &CheckRequest) -> Result<(Option<Arc<Stored>>, Lease), Error> {
+        let Some(token) = &request.token else { return Ok((None, self.lease(None, 0).await?)) };
         let token_hash = text::sha256([token.as_bytes()]);
         if let Some(stored) = self.steady.get(&token_hash) {
-            return Ok(Some(stored));
+            let lease = self.lease(Some(&stored.grant.source), stored.size).await?;
+            return Ok((Some(stored), lease));
         }
-        let Some(row) = self.store.grant_for_token(&token_hash).await? else { return Ok(None) };
-        let stored = Arc::new(Stored::load(row)?);
-        self.steady.offer(token_hash, &stored);
-        Ok(Some(stored))
+        let (stored, lease) = match self.store.grant_for_token(&token_hash).await? {
+            None => return Ok((None, self.lease(None, 0).await?)),
+            Some(Found::Small(row)) => {
+                let stored = Stored::load(row)?;
+                let lease = self.lease(Some(&stored.grant.source), stored.size).await?;
+                (Some(stored), lease)
+            }
+            Some(Found::Large { id, size, source }) => {
+                let lease = self.lease(source.as_deref(), size).await?;
+                (self.store.grant(&id).await?.map(Stored::load).transpose()?, lease)
+            }
+        };
+        Ok((stored.map(Arc::new).inspect(|stored| self.steady.offer(token_hash, stored)), lease))
     }
 
     async fn attempt(&self, key: &str, request: &CheckRequest) -> Result<Option<Record>, Error> {
         let continues = request.continues.as_deref().map(record_number).transpose()?;
-        let (stored, digest) = (self.find(request.token.as_deref()).await?, request.digest()?);
+        let (stored, lease) = self.find(request).await?;
+        let digest = request.digest()?;
         let stored = stored.as_deref();
         let continuation = match continues {
             Some(seq) if self.store.is_open(seq, &digest).await? => Some(wit::Continuation::Open),
             other => other.map(|_| wit::Continuation::Closed),
         };
         let call = call(request, continuation);
-        let judgement = self.judge(stored, Some(&call)).await?;
+        let judgement = self.judge(stored, Some(&call), &lease).await?;
 
         let (record, case, verdict) =
             (&judgement.record, judgement.case(stored, Some(&call)), judgement.verdict());
@@ -98,7 +116,14 @@ impl Inner {
             }
         });
         let open_call = record.allows().then_some(digest);
-        let entry = Entry { change, record: Some(evidence), open_call, counter: judgement.counter };
+        let entry = Entry {
+            change,
+            record: Some(evidence),
+            open_call,
+            counter: judgement.counter,
+            lifetime: stored.filter(|_| record.decision != Decision::Block).map(Stored::lifetime),
+            lease: Some(lease.clone()),
+        };
         let seq = self.store.commit(entry).await?;
         if let Some(stored) = stored.filter(|stored| seq.is_none() && stored.is_steady()) {
             self.steady.forget(&stored.grant.grant_id);
@@ -111,14 +136,25 @@ impl Inner {
         &self,
         stored: Option<&Stored>,
         call: Option<&wit::Call>,
+        lease: &Lease,
     ) -> Result<Judgement, Error> {
         let reader = stored.and_then(|stored| self.readers.get(&stored.grant.source)?.pinned(&stored.pin));
-        let terms = stored.map(|stored| stored.terms(reader.is_none()));
-        let screening = self.engine.screen(self.now().as_microsecond(), terms.as_ref(), call)?;
+        let now = self.now();
+        let latest_time = stored
+            .filter(|stored| now < stored.grant.expires_at)
+            .and_then(|stored| self.store.time_past_expiry(stored.lifetime()));
+        let terms = stored.map(|stored| stored.terms(reader.is_none(), latest_time));
+        let screening = self.engine.screen(now.as_microsecond(), terms.as_ref(), call)?;
+        if screening.bound_arguments.as_ref().is_some_and(|bound| bound.len() > MAX_REQUEST) {
+            return Err(Error::invalid(
+                "arguments",
+                "the part that the grant binds is over the limit of 1 MiB",
+            ));
+        }
         let (mut verdict, sighting) = match (screening.block, stored, reader, &terms) {
             (Some(block), ..) => (block, None),
             (None, Some(stored), Some(reader), Some(terms)) => {
-                let sighting = self.look(reader, &stored.grant.subject).await?;
+                let sighting = self.look(reader, &stored.grant.subject, lease, stored.size).await?;
                 let (now, rules) = (self.now().as_microsecond(), stored.grant.compare.clone().into());
                 let verdict = self.engine.decide(
                     now,
@@ -155,6 +191,7 @@ impl Inner {
                 Some((reader.counter(&stored.grant.source, &stored.grant.subject)?, version.read))
             }),
             source_redefined: stored.is_some() && reader.is_none(),
+            latest_time,
             bound_arguments: screening.bound_arguments.map(document),
             reading: reading.map(document),
             source_version: version.map(|version| version.read),
@@ -170,6 +207,7 @@ impl Judgement {
             if let Reason::Unreachable(outage) = self.record.reason { Some(outage) } else { None };
         Case {
             now: self.record.decision_timestamp,
+            latest_time: self.latest_time,
             grant: stored.map(Into::into),
             call: call.map(|call| case_call(call, self.bound_arguments.as_ref())),
             source_redefined: self.source_redefined,
@@ -191,7 +229,7 @@ impl Judgement {
     }
 }
 
-fn call(request: &CheckRequest, continuation: Option<wit::Continuation>) -> wit::Call {
+pub(super) fn call(request: &CheckRequest, continuation: Option<wit::Continuation>) -> wit::Call {
     let arguments = request.arguments.as_ref().map(|arguments| arguments.get().to_owned());
     wit::Call { recipient: request.recipient.clone(), scope: request.scope.clone(), arguments, continuation }
 }

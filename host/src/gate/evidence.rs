@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use super::{Inner, Sighting, reader::ReadTimes, stored::Stored};
 use crate::{
-    Decision, Error, Json, Outage, Reason, Rules, Status, boundary::Boundary, record::hours, source::Subject,
+    Decision, Error, Json, Outage, Reason, Rules, Status, boundary::Boundary, evidence::Format, offload,
+    record::hours, source::Subject, store::Evidence, text::MAX_CASE,
 };
 
 #[derive(Serialize)]
@@ -65,7 +66,13 @@ impl Inner {
         at: Timestamp,
         stored: Option<&Stored>,
         sighting: Option<&Sighting>,
-    ) -> Result<String, Error> {
+    ) -> Result<Evidence, Error> {
+        let format = match &event {
+            Event::Decision { case, .. } | Event::Approval { case, .. } if case.latest_time.is_some() => {
+                Format::Two
+            }
+            _ => Format::One,
+        };
         let line = Line {
             event,
             at,
@@ -78,9 +85,17 @@ impl Inner {
             gate_boundary: sighting.and_then(|sighting| sighting.own_boundary.as_ref()),
         };
         let snapshot = stored.and_then(|stored| stored.grant.source_snapshot.as_ref());
-        let mut bytes = Vec::with_capacity(1024 + snapshot.map_or(0, |snapshot| 2 * snapshot.get().len()));
-        serde_json::to_writer(&mut bytes, &line).map_err(Error::internal)?;
-        String::from_utf8(bytes).map_err(Error::internal)
+        let size = snapshot.map_or(0, |snapshot| snapshot.get().len());
+        let json = offload::sized(size, || {
+            let mut bytes = Vec::with_capacity(1024 + 2 * size);
+            serde_json::to_writer(&mut bytes, &line).map_err(Error::internal)?;
+            String::from_utf8(bytes).map_err(Error::internal)
+        })?;
+        // Its case could not be replayed, and the log would never verify again.
+        if json.len() > MAX_CASE {
+            return Err(Error::invalid("", "the record of this request would be over the limit of 18 MiB"));
+        }
+        Ok(Evidence { json, at, format })
     }
 }
 
@@ -97,6 +112,8 @@ pub struct Verdict<'a> {
 #[derive(Serialize)]
 pub struct Case<'a> {
     pub now: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_time: Option<Timestamp>,
     pub grant: Option<CaseGrant<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<CaseCall<'a>>,

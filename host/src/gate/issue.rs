@@ -10,9 +10,10 @@ use super::{Gate, Inner, evidence::Event, stored::Stored};
 use crate::{
     Error, Grant, IssueRequest, Issued, Json, Status,
     engine::{document, pairs, wit},
+    offload,
     source::Subject,
     store::{Change, Entry, NewGrant},
-    text,
+    text::{self, MAX_REQUEST},
 };
 
 impl Gate {
@@ -25,6 +26,11 @@ impl Gate {
         }
         check_label("idempotency_key", request.idempotency_key.as_deref())?;
         request.bind = on_one_line(request.bind, "bind")?;
+        if request.bind.iter().map(|(pointer, value)| pointer.len() + value.get().len()).sum::<usize>()
+            > MAX_REQUEST
+        {
+            return Err(Error::invalid("bind", "is over the limit of 1 MiB"));
+        }
         let wanted = wit::Request {
             recipient: request.recipient.clone(),
             scope: request.scope.clone(),
@@ -112,7 +118,8 @@ impl Inner {
             Some(counter) => self.store.highest_version(counter).await?,
             None => None,
         };
-        let sighting = self.look(reader, &subject).await?;
+        let lease = self.lease(Some(&source), 0).await?;
+        let sighting = self.look(reader, &subject, &lease, 0).await?;
         let snapshot = self.engine.admit(wanted, &reader.wit_policy, &sighting.source.reading, floor);
         let snapshot = snapshot.map_err(|error| match sighting.source.explain(error) {
             // It may have been left to default to the recipient.
@@ -154,9 +161,14 @@ impl Inner {
         let evidence = self.evidence(event, key, issued_at, Some(&stored), Some(&sighting))?;
 
         let (token, token_hash) = new_token()?;
-        let change = Change::Issue { grant: row(&stored, counter.clone())?, token_hash };
-        let entry =
-            Entry { record: Some(evidence), counter: counter.zip(stored.source_version), ..change.into() };
+        let grant = offload::sized(evidence.json.len(), || row(&stored, counter.clone()))?;
+        let change = Change::Issue { grant, token_hash };
+        let entry = Entry {
+            record: Some(evidence),
+            counter: counter.zip(stored.source_version),
+            lease: Some(lease.clone()),
+            ..change.into()
+        };
         Ok(self.store.commit(entry).await?.map(|_| Issued { token, grant: stored.grant }))
     }
 }

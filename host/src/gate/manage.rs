@@ -37,14 +37,15 @@ impl Gate {
         let _admitted = self.0.admit_request()?;
         check_label("approver", approver)?;
         let mut stored = self.stored(grant_id).await?;
-        // It goes round again only if someone else approved or revoked the grant meanwhile.
+        let lease = self.0.lease(Some(&stored.grant.source), stored.size).await?;
+        // It goes round again only if the grant was approved, revoked or found expired meanwhile.
         while stored.grant.status != Status::Active {
             // The question is whether the grant would hold for the call that it binds, were it active.
             let bind = std::mem::take(&mut stored.grant.bind);
             if stored.grant.status == Status::Pending {
                 stored.grant.status = Status::Active;
             }
-            let judgement = self.0.judge(Some(&stored), None).await?;
+            let judgement = self.0.judge(Some(&stored), None, &lease).await?;
             let (case, verdict, mut record) =
                 (judgement.case(Some(&stored), None), judgement.verdict(), judgement.record.clone());
             let event = Event::Approval { approver, bind: &bind, case, verdict };
@@ -63,11 +64,14 @@ impl Gate {
                 },
                 false => Change::Nothing,
             };
-            let seq = self
-                .0
-                .store
-                .commit(Entry { record: Some(evidence), counter: judgement.counter, ..change.into() })
-                .await?;
+            let entry = Entry {
+                record: Some(evidence),
+                counter: judgement.counter,
+                lifetime: record.allows().then(|| stored.lifetime()),
+                lease: Some(lease.clone()),
+                ..change.into()
+            };
+            let seq = self.0.store.commit(entry).await?;
             if !record.allows() {
                 record.record_id = seq.map(record_id);
                 return Err(Error::NotApprovable(Box::new(record)));
@@ -104,6 +108,7 @@ impl Gate {
         &self,
         before: Option<Timestamp>,
     ) -> Result<(u64, impl Stream<Item = Result<String, Error>> + use<>), Error> {
+        self.0.record_strangers().await;
         self.0.store.export(before).await
     }
 

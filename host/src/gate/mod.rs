@@ -10,9 +10,16 @@ mod sessions;
 mod share;
 mod steady;
 mod stored;
+mod strangers;
 mod verify;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64},
+    },
+};
 
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -26,7 +33,9 @@ pub(crate) use self::{reader::Reader, sessions::Holder};
 use crate::{
     Engine, Error, Outage, Source,
     boundary::{Agent, Boundary, Files},
-    source::{Subject, Unreachable},
+    descriptors,
+    memory::{Budget, Lease, Share},
+    source::{Subject, Unreachable, scope::memory_needed},
     store::Store,
 };
 
@@ -48,6 +57,11 @@ struct Inner {
     own_checks: Sharing<(), Result<Boundary, Unreachable>>,
     clock: Clock,
     requests: Semaphore,
+    /// The memory for checks that have no source to read.
+    spare_memory: Arc<Share>,
+    /// Requests with neither a key nor a known token, since they were last recorded.
+    strangers: AtomicU64,
+    is_count_due: AtomicBool,
 }
 
 pub struct Builder {
@@ -57,6 +71,7 @@ pub struct Builder {
     own_files: Files,
     clock: Clock,
     max_waiting: usize,
+    budget: Budget,
 }
 
 impl Builder {
@@ -85,13 +100,20 @@ impl Builder {
         Self { max_waiting: max_waiting.clamp(1, 1 << 20), ..self }
     }
 
+    /// The memory budget in bytes: 512 MB unless set, and at least 128 MB. Checks get half of it. One that
+    /// does not fit waits for up to 10 seconds, and then fails with [`Error::Overloaded`].
+    pub fn max_memory(self, bytes: usize) -> Self {
+        Self { budget: Budget(bytes.max(Budget::SMALLEST.0)), ..self }
+    }
+
     /// Fails if the agent can write a source or the gate's own files. A source that is merely down
     /// does not stop it: checks on that source are REFUSED_UNREACHABLE until it has been examined.
     pub async fn build(self) -> Result<Gate, Error> {
-        let Self { engine, store, sources, own_files, clock, max_waiting } = self;
+        let Self { engine, store, sources, own_files, clock, max_waiting, budget } = self;
+        let share = Share::divide(budget.for_checks(), sources.len() + 1, max_waiting);
         let mut readers = BTreeMap::new();
         for (name, source, policy) in sources {
-            let reader = Reader::new(&engine, source, policy, max_waiting)
+            let reader = Reader::new(&engine, source, policy, max_waiting, share())
                 .map_err(|error| error.within(&format!("sources.{name}")))?;
             if readers.insert(name.clone(), reader).is_some() {
                 return Err(Error::invalid("sources", format_args!("\"{name}\" is defined twice")));
@@ -101,12 +123,15 @@ impl Builder {
         let gate = Inner {
             engine,
             store,
-            steady: SteadyGrants::new(),
+            steady: SteadyGrants::new(budget.for_grant_cache()),
             readers,
             own_files,
             own_checks: Sharing::default(),
             clock,
             requests,
+            spare_memory: share(),
+            strangers: AtomicU64::new(0),
+            is_count_due: AtomicBool::new(false),
         };
         let own = gate.own_boundary().await.map_err(|error| Error::Boundary(error.detail))?;
         tracing::info!(boundary = %own, "the gate's own files and store");
@@ -134,12 +159,19 @@ impl Gate {
             own_files,
             clock: Box::new(Timestamp::now),
             max_waiting: 2048,
+            budget: Budget::DEFAULT,
         }
     }
 
     /// Whether the store works. Sources do not count: one being down is a verdict, not a failure.
     pub async fn ready(&self) -> Result<(), Error> {
         self.0.store.ready().await
+    }
+
+    /// Commits what is waiting, and leaves an SQLite store as one whole file. Later requests fail.
+    pub async fn close(&self) -> Result<(), Error> {
+        self.0.record_strangers().await;
+        self.0.store.close().await
     }
 }
 
@@ -168,11 +200,27 @@ impl Inner {
         Ok(self.store.boundary().await?.into_iter().fold(files, Boundary::and))
     }
 
-    /// Reads a source, with a read that begins after this call does.
-    async fn look(&self, reader: &Reader, subject: &Subject) -> Result<Sighting, Error> {
-        let (source, own) = tokio::join!(reader.observe(subject, || self.now()), self.own_boundary());
+    /// Waits for the memory that a check on this source is likely to need.
+    async fn lease(&self, source: Option<&str>, snapshot: usize) -> Result<Lease, Error> {
+        match source.and_then(|source| self.readers.get(source)) {
+            Some(reader) => reader.lease(snapshot).await,
+            None => self.spare_memory.lease(memory_needed(0, snapshot)).await,
+        }
+    }
+
+    /// Reads a source, with a read that begins after this call does. The lease grows to cover the reading.
+    async fn look(
+        &self,
+        reader: &Reader,
+        subject: &Subject,
+        lease: &Lease,
+        snapshot: usize,
+    ) -> Result<Sighting, Error> {
+        let observed = reader.observe(subject, || self.now(), lease, snapshot);
+        let (source, own) = tokio::join!(observed, self.own_boundary());
         match own {
             Ok(own) => Ok(Sighting { source: source?, own_boundary: Some(own) }),
+            Err(error) if descriptors::explains(&error.detail) => Err(Error::Overloaded),
             Err(breach @ Unreachable { outage: Outage::AgentWritable, .. }) => Ok(Sighting {
                 source: Arc::new(Observation::new(source?.read, Err(breach))),
                 own_boundary: None,

@@ -1,25 +1,37 @@
 //! A source with its policy, its time-out and its limits.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use jiff::Timestamp;
 use serde::Serialize;
 use tokio::{
     sync::Semaphore,
-    time::{Instant, timeout_at},
+    time::{Instant, timeout, timeout_at},
 };
 
 use super::{Policy, share::Sharing};
 use crate::{
     Engine, Error, Outage, Source,
     boundary::Boundary,
+    descriptors,
     engine::{pairs, wit},
-    source::{ErrorPages, Reading, Subject, Unreachable, parse, scope::ReadScope},
+    memory::{Lease, Share},
+    offload,
+    source::{
+        ErrorPages, Reading, Subject, Unreachable, parse,
+        scope::{Meter, ReadScope, memory_needed},
+    },
     text::{self, MAX_READING},
 };
 
 /// However many checks wait, a source is not asked more than this many things at once.
 const CONCURRENT_READS: usize = 256;
+
+/// How often a check reads again for want of memory. Each time it asks for twice as much or more.
+const MAX_TRIES: usize = 12;
 
 /// A list in pages is read until two passes in a row agree. One change costs a third pass.
 const MAX_PASSES: usize = 3;
@@ -52,6 +64,10 @@ impl Observation {
         }
     }
 
+    fn size(&self) -> usize {
+        self.reading.size()
+    }
+
     /// Gives the core's word that the source is unreachable the source's own explanation.
     pub fn explain(&self, error: Error) -> Error {
         match (error, &self.detail) {
@@ -76,7 +92,7 @@ pub struct Reader {
     pub pin: String,
     /// A reader for each of the source's earlier definitions.
     earlier: Vec<Self>,
-    sharing: Sharing<Subject, Arc<Observation>>,
+    sharing: Sharing<Subject, Result<Arc<Observation>, Shortage>>,
     limits: Arc<Limits>,
 }
 
@@ -84,6 +100,18 @@ pub struct Reader {
 struct Limits {
     waiting: Semaphore,
     reading: Semaphore,
+    memory: Arc<Share>,
+    /// About the size of its largest reading of late, which the next one is expected to have.
+    usual_size: AtomicUsize,
+}
+
+/// Why the host itself could not make a read. That is never the source's outage.
+#[derive(Clone)]
+enum Shortage {
+    /// The reading has at least this many bytes, and there was no room for them.
+    Memory(usize),
+    /// No descriptor was left, or no turn to read came in time.
+    Other,
 }
 
 impl Reader {
@@ -92,10 +120,13 @@ impl Reader {
         source: Arc<dyn Source>,
         policy: Policy,
         max_waiting: usize,
+        memory: Arc<Share>,
     ) -> Result<Self, Error> {
         let limits = Arc::new(Limits {
             waiting: Semaphore::new(max_waiting),
             reading: Semaphore::new(CONCURRENT_READS),
+            memory,
+            usual_size: AtomicUsize::new(0),
         });
         let define = |source| Self::define(engine, source, policy.clone(), limits.clone());
         let earlier = source.earlier_definitions().into_iter().map(define).collect::<Result<_, _>>()?;
@@ -145,25 +176,64 @@ impl Reader {
     }
 
     pub async fn boundary(&self) -> Result<Boundary, Unreachable> {
-        self.in_time(self.source.boundary()).await
+        self.in_time(None, self.source.boundary()).await
     }
 
+    /// Waits for the memory that a check with a snapshot of this size is likely to need.
+    pub async fn lease(&self, snapshot: usize) -> Result<Lease, Error> {
+        let reading = self.limits.usual_size.load(Relaxed).max(snapshot);
+        self.limits.memory.lease(memory_needed(reading, snapshot)).await
+    }
+
+    /// A read that begins after this call does. A reading that the lease cannot grow to cover is
+    /// dropped, and made again once there is room.
     pub async fn observe(
         &self,
         subject: &Subject,
         now: impl Fn() -> Timestamp,
+        lease: &Lease,
+        snapshot: usize,
     ) -> Result<Arc<Observation>, Error> {
         let _waiting = self.limits.waiting.try_acquire().map_err(|_| Error::Overloaded)?;
-        let read = async || {
-            let started_at = now();
-            let result = self.in_time(self.read(subject)).await;
-            Arc::new(Observation::new(ReadTimes { started_at, ended_at: now() }, result))
-        };
-        Ok(self.sharing.run(subject, read).await)
+        for _ in 0..MAX_TRIES {
+            let read = || self.metered_read(subject, &now, Meter::new(lease.clone(), snapshot));
+            let size = match self.sharing.run(subject, read).await {
+                Ok(seen) if lease.try_grow(memory_needed(seen.size(), snapshot)) => return Ok(seen),
+                Ok(seen) => seen.size(),
+                Err(Shortage::Memory(size)) => size,
+                Err(Shortage::Other) => break,
+            };
+            lease.replace(memory_needed(size, snapshot)).await?;
+        }
+        Err(Error::Overloaded)
+    }
+
+    async fn metered_read(
+        &self,
+        subject: &Subject,
+        now: impl Fn() -> Timestamp,
+        meter: Arc<Meter>,
+    ) -> Result<Arc<Observation>, Shortage> {
+        let _turn =
+            timeout(self.policy.timeout, self.limits.reading.acquire()).await.map_err(|_| Shortage::Other)?;
+        let started_at = now();
+        let result = self.in_time(Some(meter.clone()), self.read(subject)).await;
+        if meter.is_short() {
+            // An answer with no announced length may go on.
+            let size = (2 * meter.bytes()).min(MAX_READING).max(meter.bytes());
+            self.limits.usual_size.fetch_max(size, Relaxed);
+            return Err(Shortage::Memory(size));
+        }
+        if result.as_ref().is_err_and(|error| descriptors::explains(&error.detail)) {
+            return Err(Shortage::Other);
+        }
+        let seen = Observation::new(ReadTimes { started_at, ended_at: now() }, result);
+        let usual = self.limits.usual_size.load(Relaxed);
+        self.limits.usual_size.store((usual - usual / 8).max(seen.size()).max(meter.bytes()), Relaxed);
+        Ok(Arc::new(seen))
     }
 
     async fn read(&self, subject: &Subject) -> Result<(wit::Reading, Boundary), Unreachable> {
-        let _reading = self.limits.reading.acquire().await;
         let text = self.read_still(subject).await;
         // Afterwards, so that a file replaced by a writable one just before the read is found out.
         match (text, self.source.boundary().await) {
@@ -184,8 +254,11 @@ impl Reader {
                 Reading::Pages(text) => text,
                 whole => return Ok(whole.into_json()),
             };
+            let agrees = |previous: &str| {
+                Ok::<_, Unreachable>(self.rules.agree(parse(previous)?.root(), parse(&text)?.root()))
+            };
             if let Some(previous) = previous
-                && self.rules.agree(parse(&previous)?.root(), parse(&text)?.root())
+                && offload::sized(text.len(), || agrees(&previous))?
             {
                 return Ok(text);
             }
@@ -197,10 +270,14 @@ impl Reader {
         ))
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, Unreachable>>) -> Result<T, Unreachable> {
+    async fn in_time<T>(
+        &self,
+        meter: Option<Arc<Meter>>,
+        work: impl Future<Output = Result<T, Unreachable>>,
+    ) -> Result<T, Unreachable> {
         let timeout = self.policy.timeout;
         let deadline = Instant::now() + timeout;
         let late = |_| Unreachable::new(Outage::NoAnswer, format_args!("no whole answer within {timeout:?}"));
-        timeout_at(deadline, ReadScope { deadline }.around(work)).await.map_err(late)?
+        timeout_at(deadline, ReadScope { deadline, meter }.around(work)).await.map_err(late)?
     }
 }

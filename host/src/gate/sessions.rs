@@ -1,24 +1,36 @@
 //! Who holds a token, and whose a gateway's session is. Neither is a verdict, and neither is recorded.
 
 use super::Gate;
-use crate::{Error, store::Change};
+use crate::{Error, store::Change, text};
 
 /// The recipient of the grant that a token names, whatever has become of that grant.
 pub(crate) struct Holder {
     pub recipient: String,
-    grant_id: String,
+    pub grant_id: String,
 }
 
 impl Gate {
     pub(crate) async fn holder(&self, token: Option<&str>) -> Result<Option<Holder>, Error> {
-        Ok(self.0.find(token).await?.map(|stored| Holder {
-            recipient: stored.grant.recipient.clone(),
-            grant_id: stored.grant.grant_id.clone(),
-        }))
+        let Some(token) = token else { return Ok(None) };
+        let token_hash = text::sha256([token.as_bytes()]);
+        let found = match self.0.steady.get(&token_hash) {
+            Some(stored) => Some((stored.grant.grant_id.clone(), stored.grant.recipient.clone())),
+            None => self.0.store.holder_of_token(&token_hash).await?,
+        };
+        Ok(found.map(|(grant_id, recipient)| Holder { recipient, grant_id }))
     }
 
-    pub(crate) async fn session_owner(&self, session: &str) -> Result<Option<String>, Error> {
-        self.0.store.session_owner(session).await
+    pub(crate) async fn session_owner(&self, session: &str) -> Result<Option<Holder>, Error> {
+        Ok(self
+            .0
+            .store
+            .holder_of_session(session)
+            .await?
+            .map(|(grant_id, recipient)| Holder { recipient, grant_id }))
+    }
+
+    pub(crate) async fn is_revoked(&self, holder: &Holder) -> Result<bool, Error> {
+        self.0.store.is_revoked(&holder.grant_id).await
     }
 
     /// Makes a session the holder's. Unless it `is_new`, one that is another's stays so, and this is false.

@@ -9,8 +9,8 @@ use quick_cache::{Weighter, sync::Cache};
 
 use super::stored::Stored;
 
-/// Room for some 25,000 grants with small snapshots.
-const BYTES: u64 = 32 << 20;
+/// About what a grant with a small snapshot takes.
+const USUAL_BYTES: usize = 1280;
 
 /// By the hash of a token.
 pub struct SteadyGrants(Cache<String, Arc<Stored>, Size>);
@@ -25,8 +25,8 @@ impl Weighter<String, Arc<Stored>> for Size {
 }
 
 impl SteadyGrants {
-    pub fn new() -> Self {
-        Self(Cache::with_weighter(25_000, BYTES, Size))
+    pub fn new(bytes: usize) -> Self {
+        Self(Cache::with_weighter(bytes / USUAL_BYTES, bytes as u64, Size))
     }
 
     pub fn get(&self, token_hash: &str) -> Option<Arc<Stored>> {

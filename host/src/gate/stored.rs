@@ -1,12 +1,14 @@
 //! A grant as the store holds it.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Grant, Status,
     engine::{document, pairs, wit},
+    offload,
     source::ErrorPages,
-    store::GrantRow,
+    store::{GrantRow, Lifetime},
 };
 
 /// The `v` of a stored grant.
@@ -28,6 +30,9 @@ pub struct Stored {
     /// The highest counter seen since, for its source and subject.
     #[serde(skip)]
     pub highest_version: Option<u64>,
+    /// The number of the last record before its issue.
+    #[serde(skip)]
+    issued_after: u64,
     /// The length of its text in the store.
     #[serde(skip)]
     pub size: usize,
@@ -46,12 +51,13 @@ impl Stored {
             source_version,
             request,
             highest_version: None,
+            issued_after: 0,
             size: 0,
         }
     }
 
     pub fn load(row: GrantRow) -> Result<Self, Error> {
-        let mut stored = match serde_json::from_str::<Self>(&row.body) {
+        let mut stored = match offload::sized(row.body.len(), || serde_json::from_str::<Self>(&row.body)) {
             Ok(stored) if stored.v == FORMAT => stored,
             _ => return Err(Error::store(format_args!("a grant in it is not in format {FORMAT}"))),
         };
@@ -59,7 +65,12 @@ impl Stored {
         (grant.status, grant.approved_by, grant.approver) = (row.status, row.approved_by, row.approver);
         grant.used = row.used.try_into().unwrap_or(u32::MAX);
         (stored.highest_version, stored.size) = (row.highest_version, row.body.len());
+        stored.issued_after = row.issued_after;
         Ok(stored)
+    }
+
+    pub fn lifetime(&self) -> Lifetime {
+        Lifetime { issued_after: self.issued_after, expires_at: self.grant.expires_at }
     }
 
     /// Whether only a revocation can change it: it is active, counts no uses and follows no `version`.
@@ -68,7 +79,7 @@ impl Stored {
         *status == Status::Active && uses.is_none() && compare.version.is_none()
     }
 
-    pub fn terms(&self, source_redefined: bool) -> wit::Grant {
+    pub fn terms(&self, source_redefined: bool, latest_time: Option<Timestamp>) -> wit::Grant {
         let grant = &self.grant;
         wit::Grant {
             id: grant.grant_id.clone(),
@@ -80,7 +91,7 @@ impl Stored {
             status: grant.status.into(),
             uses_left: grant.uses.map(|uses| uses.saturating_sub(grant.used).into()),
             source_redefined,
-            latest_time: None,
+            latest_time: latest_time.map(Timestamp::as_microsecond),
         }
     }
 

@@ -7,7 +7,7 @@ use regrant_json::{Document, Value};
 
 use crate::{
     Engine, Error,
-    evidence::{FORMAT, HASH_PREFIX, Head, PublicKey, Seal, SealKind, hash_prefix},
+    evidence::{Format, HASH_PREFIX, Head, PublicKey, Seal, SealKind, hash_prefix},
     text,
 };
 
@@ -77,17 +77,23 @@ impl Chain<'_> {
         if let Some(flaw) = root.flaw(None) {
             return Err(flaw.fault.to_string());
         }
+        let kind = text_of(root, "kind");
+        let has_latest_time = root.get("case").is_some_and(|case| case.get("latest_time").is_some());
+        let is_new = has_latest_time || kind == "restore" || kind == "count";
+        let is_seal = kind == "checkpoint" || kind == "anchor";
         match root.get("v").and_then(Value::as_u64) {
-            Some(v) if v == u64::from(FORMAT) => {}
+            Some(1) if is_new => return Err("it holds what format 1 does not have".into()),
+            Some(2) if is_seal => return Err("a seal is in format 1, and this one is in format 2".into()),
+            Some(1 | 2) => {}
             Some(v) => {
-                return Err(format!("it is in format {v}, and this Regrant knows only format {FORMAT}"));
+                return Err(format!(
+                    "it is in format {v}, and this Regrant knows only up to format {}",
+                    Format::Two as u32
+                ));
             }
             None => return Err("it is not a line of Regrant's evidence".into()),
         }
-        let head = match text_of(root, "kind").as_str() {
-            "checkpoint" | "anchor" => self.seal(line)?,
-            kind => self.record(line, root, kind)?,
-        };
+        let head = if is_seal { self.seal(line)? } else { self.record(line, root, &kind)? };
         if self.kept.iter().any(|seal| seal.seq == head.seq && seal.head != head.hash) {
             return Err(format!(
                 "record {} is not the one in the kept checkpoint: the log was rewritten at or before it",
@@ -139,7 +145,7 @@ impl Chain<'_> {
         }
         match kind {
             "decision" | "approval" => self.recompute(root)?,
-            "issue" | "token" | "revocation" | "prune" => {}
+            "issue" | "token" | "revocation" | "prune" | "restore" | "count" => {}
             _ => return Err("the record is of no known kind".into()),
         }
         self.last_seal = None;

@@ -38,14 +38,16 @@ pub fn query<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, Error> {
     (status = 403, description = "Every refusal", body = Record),
 ))]
 pub async fn check(host: Shared, caller: Caller, body: Body) -> Result<Response, Problem> {
-    let record = host.check(caller.name(), &json::read(body).await?).await.map_err(caller.problem())?;
+    let body = host.body(body).await?;
+    let record = host.check(caller.name(), &json::parse(&body)?).await.map_err(caller.problem())?;
     Ok(record_response(&caller.record(record)))
 }
 
 /// Issue a grant. A checker key may only ask for a pending one, on the sources in its `requests`.
 #[utoipa::path(post, path = "/v1/grants", request_body = IssueRequest, responses((status = 201, description = "Issued", body = Issued)))]
 pub async fn issue(host: Shared, caller: Caller, body: Body) -> Result<Response, Problem> {
-    let request: IssueRequest = json::read(body).await?;
+    let body = host.body(body).await?;
+    let request: IssueRequest = json::parse(&body)?;
     if caller.0.role != Role::Issuer && !(request.pending && caller.0.requests.contains(&request.source)) {
         return Err(forbidden(
             "a checker key may only ask for a pending grant, on a source in its `requests`",
@@ -108,7 +110,7 @@ pub async fn approve(
     path: GrantId,
     body: Body,
 ) -> Result<Response, Problem> {
-    let body = json::read_text(body).await?;
+    let body = host.body(body).await?;
     let Approval { approver } =
         if body.trim().is_empty() { Approval::default() } else { json::parse(&body)? };
     let grant =

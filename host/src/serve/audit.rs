@@ -64,7 +64,7 @@ pub async fn key(host: Shared, _: Caller) -> Response {
 /// Delete the evidence up to the checkpoint that ends an export. Needs an issuer key.
 #[utoipa::path(post, path = "/v1/audit/prune", request_body = Seal, responses((status = 204, description = "Pruned")))]
 pub async fn prune(host: Shared, Issuer(caller): Issuer, body: Body) -> Result<StatusCode, Problem> {
-    let through: Seal = json::read(body).await?;
+    let through: Seal = json::parse(&host.body(body).await?)?;
     host.gate.prune(caller.name(), &through).await.map_err(caller.problem())?;
     tracing::info!(key = caller.name(), through = through.seq, "pruned");
     Ok(StatusCode::NO_CONTENT)

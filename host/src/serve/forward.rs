@@ -31,7 +31,7 @@ pub async fn authorize(host: Shared, request: Parts) -> Response {
         .and_then(|auth| call(auth, &request, appended));
     let (decision, reason, detail) = match call {
         Err((reason, detail)) => ("BLOCK", reason, detail.to_owned()),
-        Ok(call) => match host.check(&format!("forward_auth:{name}"), &call).await {
+        Ok(call) => match host.check_without_key(&format!("forward_auth:{name}"), &call).await {
             Ok(record) => return record_response(&record.without_values()),
             Err(error @ Error::Invalid { .. }) => ("BLOCK", "bad_request", error.to_string()),
             Err(error) => {

@@ -3,35 +3,40 @@
 use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::Router;
-use hyper::server::conn::http1;
+use http_body_util::BodyExt;
+use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::{GracefulShutdown, Watcher},
-    service::TowerToHyperService,
 };
 use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpSocket},
-    time::timeout,
+    sync::watch,
+    time::{interval, sleep, timeout},
 };
 use tokio_rustls::TlsAcceptor;
+use tower_service::Service;
 
+use super::connections::{CONNECTION_BYTES, Connection, Connections, IDLE, MAX_HEAD, Watched};
 use crate::{
     Error,
     config::{Config, Tls},
+    descriptors,
+    memory::Budget,
     net, text,
 };
 
-/// How long a client may take over a handshake, or leave a connection idle. It is longer than
-/// proxies keep theirs, so that it is they who close.
-const IDLE: Duration = Duration::from_secs(120);
+/// Descriptors that are not for clients: the store, the files, and reads of a source.
+const OWN_DESCRIPTORS: usize = 128;
 /// How long a stop waits for the requests that are under way.
 const DRAIN: Duration = Duration::from_secs(10);
 
 pub struct Listener {
     socket: TcpListener,
     tls: Option<TlsAcceptor>,
+    max_connections: usize,
     /// With the port that was really bound.
     pub address: SocketAddr,
 }
@@ -52,10 +57,10 @@ impl Listener {
             .map(acceptor)
             .transpose()
             .map_err(|error| config.locate(error.within("tls")))?;
-        Self::at(config.listen, tls)
+        Self::at(config.listen, tls, config.budget)
     }
 
-    pub(crate) fn at(address: SocketAddr, tls: Option<TlsAcceptor>) -> Result<Self, Error> {
+    pub(crate) fn at(address: SocketAddr, tls: Option<TlsAcceptor>, budget: Budget) -> Result<Self, Error> {
         let bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(cfg!(unix))?;
@@ -68,7 +73,11 @@ impl Listener {
                 if is_taken { "; stop the other host or program there, or change `listen`" } else { "" };
             Error::internal(format_args!("cannot listen on {address}: {error}{hint}"))
         })?;
-        Ok(Self { socket, tls, address: bound })
+        // Each client may need a second descriptor, for a source or an MCP server. TLS has buffers of its own.
+        let by_descriptors = descriptors::raise_limit().saturating_sub(OWN_DESCRIPTORS) / 2;
+        let by_memory =
+            budget.for_connections() / (CONNECTION_BYTES + if tls.is_some() { 32 << 10 } else { 0 });
+        Ok(Self { socket, tls, max_connections: by_descriptors.min(by_memory).max(1), address: bound })
     }
 
     pub fn url(&self) -> String {
@@ -91,48 +100,108 @@ fn acceptor(Tls { cert_file, key_file }: &Tls) -> Result<TlsAcceptor, Error> {
     .into())
 }
 
-/// Serves until `stop` completes, and then lets the requests that are under way finish.
-pub async fn serve(listener: Listener, router: Router, stop: impl Future<Output = ()>) {
-    let (connections, mut stop) = (GracefulShutdown::new(), pin!(stop));
-    loop {
-        let accepted = tokio::select! {
-            accepted = listener.socket.accept() => accepted,
-            () = &mut stop => break,
-        };
-        match accepted {
-            Ok((stream, _)) => {
-                let _ = stream.set_nodelay(true);
-                let (router, watcher, tls) = (router.clone(), connections.watcher(), listener.tls.clone());
-                tokio::spawn(async move {
-                    let Some(tls) = tls else { return converse(stream, router, watcher).await };
-                    if let Ok(Ok(stream)) = timeout(IDLE, tls.accept(stream)).await {
-                        converse(stream, router, watcher).await;
-                    }
-                });
-            }
-            // Most likely there is no file descriptor left, and trying again at once would spin.
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
+/// Tells a request that the host has begun to stop. Each request to the MCP proxy has one among its extensions.
+#[derive(Clone)]
+pub struct Stopping(watch::Receiver<()>);
+
+impl Stopping {
+    pub async fn begun(mut self) {
+        // Nothing is ever sent: the sender is dropped.
+        let _ = self.0.changed().await;
     }
-    drop(listener);
-    let _ = timeout(DRAIN, connections.shutdown()).await;
 }
 
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+/// Serves until `stop` completes, and then lets the requests that are under way finish.
+pub async fn serve(listener: Listener, router: Router, stop: impl Future<Output = ()>) {
+    let mut connections = Connections::new(listener.max_connections);
+    let graceful = GracefulShutdown::new();
+    let (serving, stopping) = watch::channel(());
+    let (mut stop, mut every_second) = (pin!(stop), interval(Duration::from_secs(1)));
+    // A client for which there is no room yet. Those after it wait in the kernel's queue.
+    let mut next = None;
+    loop {
+        if let Some(stream) = next.take_if(|_| connections.make_room()) {
+            let conversation = Conversation {
+                router: router.clone(),
+                watcher: graceful.watcher(),
+                stopping: Stopping(stopping.clone()),
+            };
+            tokio::spawn(conversation.run(connections.add(stream), listener.tls.clone()));
+        }
+        tokio::select! {
+            accepted = listener.socket.accept(), if next.is_none() => match accepted {
+                Ok((stream, _)) => {
+                    let _ = stream.set_nodelay(true);
+                    next = Some(stream);
+                }
+                // Most likely there is no file descriptor left, and trying again at once would spin.
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            },
+            () = sleep(Duration::from_millis(5)), if next.is_some() => {}
+            _ = every_second.tick() => connections.close_overdue(),
+            () = &mut stop => break,
+        }
+    }
+    drop((listener, serving));
+    connections.close_unfinished_heads();
+    let _ = timeout(DRAIN, graceful.shutdown()).await;
+}
+
+/// What one connection needs of the server.
+struct Conversation {
     router: Router,
     watcher: Watcher,
-) {
-    let mut http = http1::Builder::new();
-    // Copying a small answer into one buffer costs less than a vectored write.
-    let connection = http
-        .timer(TokioTimer::new())
-        .writev(false)
-        .header_read_timeout(IDLE)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
-    // A client that goes away is no concern of the host's.
-    let _ = watcher.watch(connection).await;
+    stopping: Stopping,
+}
+
+impl Conversation {
+    async fn run(self, stream: Watched, tls: Option<TlsAcceptor>) {
+        let connection = stream.connection.clone();
+        let converse = async {
+            let Some(tls) = tls else { return self.answer(stream, connection.clone()).await };
+            let handshake = tokio::select! {
+                handshake = timeout(IDLE, tls.accept(stream)) => handshake,
+                () = self.stopping.clone().begun() => return,
+            };
+            if let Ok(Ok(stream)) = handshake {
+                self.answer(stream, connection.clone()).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = converse => {}
+            () = connection.closed() => {}
+        }
+    }
+
+    async fn answer(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        connection: Arc<Connection>,
+    ) {
+        let Self { router, watcher, stopping } = self;
+        let service = service_fn(move |mut request: http::Request<_>| {
+            let answering = connection.answering();
+            if request.uri().path().starts_with("/mcp/") {
+                request.extensions_mut().insert(stopping.clone());
+            }
+            let response = router.clone().call(request);
+            async move {
+                // The body holds the guard, since a stream is still an answer.
+                let hold = move |error| {
+                    let _held = &answering;
+                    error
+                };
+                response.await.map(|response| response.map(|body| body.map_err(hold)))
+            }
+        });
+        let mut http = http1::Builder::new();
+        // Copying a small answer into one buffer costs less than a vectored write.
+        http.timer(TokioTimer::new()).writev(false).header_read_timeout(IDLE).max_buf_size(MAX_HEAD);
+        // A client that goes away is no concern of the host's.
+        let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
+    }
 }

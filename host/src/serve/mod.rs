@@ -3,7 +3,9 @@
 mod api;
 mod audit;
 mod authzen;
+mod body;
 mod caller;
+mod connections;
 mod forward;
 mod json;
 mod listen;
@@ -21,7 +23,7 @@ use axum::{
 };
 
 pub use self::listen::{Listener, serve};
-use self::{caller::Keys, metrics::Metrics, problem::Problem};
+use self::{body::Bodies, caller::Keys, metrics::Metrics, problem::Problem};
 use crate::{
     CheckRequest, Error, Gate, Record,
     config::{Config, ForwardAuth},
@@ -31,6 +33,7 @@ struct Host {
     gate: Gate,
     keys: Keys,
     metrics: Metrics,
+    bodies: Bodies,
     /// What the AuthZEN metadata calls this host, unless it goes by the request's `Host`.
     public_url: Option<String>,
     scheme: &'static str,
@@ -41,9 +44,27 @@ struct Host {
 type Shared = axum::extract::State<Arc<Host>>;
 
 impl Host {
+    /// The body of a caller who has shown a key.
+    async fn body(&self, body: axum::body::Body) -> Result<body::Text, Problem> {
+        body::read(&self.bodies.of_known_callers, body).await
+    }
+
     async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
+        self.observed(key, self.gate.check(key, request)).await
+    }
+
+    async fn check_without_key(&self, way_in: &str, request: &CheckRequest) -> Result<Record, Error> {
+        self.observed(way_in, self.gate.check_without_key(way_in, request)).await
+    }
+
+    /// Counts and logs a check.
+    async fn observed(
+        &self,
+        key: &str,
+        check: impl Future<Output = Result<Record, Error>>,
+    ) -> Result<Record, Error> {
         let started = Instant::now();
-        let result = self.gate.check(key, request).await;
+        let result = check.await;
         self.metrics.observe(&result, started.elapsed());
         if let Ok(record) = &result {
             let (id, grant, source) =
@@ -51,6 +72,8 @@ impl Host {
             let (decision, reason, detail) =
                 (record.decision.code(), record.reason.code(), record.detail.as_deref());
             match record.allows() {
+                // Anyone can cause these, so they must not fill a disk by way of the log either.
+                false if id.is_none() => tracing::debug!(decision, reason, key, "refused"),
                 true => tracing::debug!(
                     decision,
                     reason,
@@ -86,6 +109,7 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         gate,
         keys: Keys::new(config.keys),
         metrics: Metrics::new(),
+        bodies: Bodies::new(config.budget),
         public_url: config.public_url,
         scheme: if config.tls.is_some() { "https" } else { "http" },
         forward_auth: config.forward_auth,

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures_util::future::{join_all, try_join_all};
 
 use super::{ErrorPages, Reading, Source, Subject, Unreachable, parse};
-use crate::{Error, Outage, boundary::Boundary};
+use crate::{Error, Outage, boundary::Boundary, offload};
 
 /// Every combination of eight members that have `pages`.
 const MAX_DEFINITIONS: usize = 256;
@@ -70,7 +70,9 @@ impl Source for All {
                 let is_paged = matches!(reading, Reading::Pages(_));
                 let text = reading.into_json();
                 // Parsing first keeps one member's text from spilling into another's place.
-                let value = parse(&text).map_err(in_member(&name))?.root().to_json();
+                let value =
+                    offload::sized(text.len(), || parse(&text).map(|document| document.root().to_json()))
+                        .map_err(in_member(&name))?;
                 let part = (value != "null").then(|| format!("{}:{value}", serde_json::json!(name)));
                 Ok::<_, Unreachable>((part, is_paged))
             }

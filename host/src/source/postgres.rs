@@ -134,7 +134,7 @@ impl Postgres {
     async fn rows(&self, client: &Lease, parameters: Vec<&str>) -> Result<Rows, Unreachable> {
         let parameters = parameters.into_iter().map(|value| (AsText(value), Type::UNKNOWN));
         let mut found = pin!(client.query_typed_raw(&self.statement, parameters).await?);
-        let mut rows = Rows::default();
+        let mut rows = Rows::new();
         while let Some(row) = found.try_next().await? {
             let standby = || {
                 Unreachable::new(Outage::NotFresh, "the server is a standby, which may be behind its primary")

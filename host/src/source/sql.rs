@@ -1,7 +1,7 @@
 //! What the SQL sources share: placeholders, and rows as a document.
 
-use super::{Reading, Subject, Template, Unreachable, parse};
-use crate::{Error, text::MAX_READING};
+use super::{Reading, Subject, Template, Unreachable, parse, scope};
+use crate::{Error, offload, text::MAX_READING};
 
 /// A query whose placeholders have become bound parameters.
 #[derive(Clone)]
@@ -73,14 +73,20 @@ fn is_quoted(mut sql: &str) -> bool {
 }
 
 /// The rows of one answer, each a JSON object.
-#[derive(Default)]
 pub struct Rows {
     rows: Vec<String>,
     size: usize,
+    charge: Box<dyn Fn(usize) -> Result<(), Unreachable> + Send + Sync>,
 }
 
 impl Rows {
+    /// They are charged to the read that is under way on this task.
+    pub fn new() -> Self {
+        Self { rows: Vec::new(), size: 0, charge: Box::new(scope::charger()) }
+    }
+
     pub fn push(&mut self, row: String) -> Result<(), Unreachable> {
+        (self.charge)(row.len() + 1)?;
         self.size += row.len() + 1;
         self.rows.push(row);
         if self.size > MAX_READING { Err(Unreachable::too_large()) } else { Ok(()) }
@@ -94,8 +100,11 @@ impl Rows {
             return Ok(rows.pop().map_or(Reading::Gone, Reading::Document));
         }
         let keyed = rows.iter().map(|row| Ok((parse(row)?.root().to_canonical(), row.as_str())));
-        let mut keyed = keyed.collect::<Result<Vec<_>, Unreachable>>()?;
-        keyed.sort_unstable();
+        let keyed = offload::sized(self.size, || {
+            let mut keyed = keyed.collect::<Result<Vec<_>, Unreachable>>()?;
+            keyed.sort_unstable();
+            Ok::<_, Unreachable>(keyed)
+        })?;
         Ok(Reading::Document(format!(
             "[{}]",
             keyed.iter().map(|(_, row)| *row).collect::<Vec<_>>().join(",")

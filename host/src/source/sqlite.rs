@@ -72,10 +72,11 @@ impl Source for Sqlite {
         // The query stops once this future is dropped, as it is at the time-out.
         let wanted = Arc::new(());
         let still_wanted = Arc::downgrade(&wanted);
+        let rows = Rows::new();
         blocking(move || {
             let mut connection = open(&path)?;
             connection.progress_handler(10_000, Some(move || still_wanted.strong_count() == 0))?;
-            run(&connection, &query, &subject)?.finish(list)
+            run(&connection, &query, &subject, rows)?.finish(list)
         })
         .await
     }
@@ -98,14 +99,19 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn run(connection: &Connection, query: &Query, subject: &Subject) -> Result<Rows, Unreachable> {
+fn run(
+    connection: &Connection,
+    query: &Query,
+    subject: &Subject,
+    mut rows: Rows,
+) -> Result<Rows, Unreachable> {
     let mut statement = connection.prepare(&query.sql)?;
     if !statement.readonly() || statement.column_count() == 0 {
         return Err(Unreachable::new(Outage::SourceError, "the query must be one SELECT"));
     }
     let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let parameters = query.parameters(subject, statement.parameter_count())?;
-    let (mut found, mut rows) = (statement.query(rusqlite::params_from_iter(parameters))?, Rows::default());
+    let mut found = statement.query(rusqlite::params_from_iter(parameters))?;
     // From here on, an error's words could quote a row.
     let failed = |error: rusqlite::Error| match error.sqlite_error() {
         Some(code) => Unreachable::from(rusqlite::Error::SqliteFailure(*code, None)),

@@ -1,28 +1,54 @@
 //! The writes that the store knows, as SQL.
 
+use jiff::Timestamp;
+
 use super::{
+    Lifetime,
     database::{Statement, sql},
     schema,
 };
-use crate::Status;
+use crate::{Status, evidence::Format, memory::Lease};
+
+/// A record on its way to the log.
+#[derive(Clone)]
+pub struct Evidence {
+    /// An object, without the fields that chain it.
+    pub json: String,
+    /// The time that it bears.
+    pub at: Timestamp,
+    pub format: Format,
+}
+
+impl Evidence {
+    /// A record that no caller asked for, with one field of its own.
+    pub fn of_the_host(kind: &str, at: Timestamp, field: &str, value: serde_json::Value) -> Self {
+        let json = format!(r#"{{"kind":"{kind}","at":"{at:.6}","key":"{kind}","{field}":{value}}}"#);
+        Self { json, at, format: Format::Two }
+    }
+}
 
 /// A change, and the evidence of it.
+#[derive(Clone)]
 pub struct Entry {
     pub change: Change,
-    /// A JSON object, which becomes the next record of the log.
-    pub record: Option<String>,
+    pub record: Option<Evidence>,
     /// For an ALLOW: the digest of the call, by which it can be continued.
     pub open_call: Option<String>,
     /// A `version` counter, and the value at which it was seen.
     pub counter: Option<(String, u64)>,
+    /// It needs the log to bear no time past this grant's expiry.
+    pub lifetime: Option<Lifetime>,
+    /// The memory that it is charged to.
+    pub lease: Option<Lease>,
 }
 
 impl From<Change> for Entry {
     fn from(change: Change) -> Self {
-        Self { change, record: None, open_call: None, counter: None }
+        Self { change, record: None, open_call: None, counter: None, lifetime: None, lease: None }
     }
 }
 
+#[derive(Clone)]
 pub struct NewGrant {
     pub id: String,
     pub status: Status,
@@ -36,6 +62,7 @@ pub struct NewGrant {
     pub body: String,
 }
 
+#[derive(Clone)]
 pub enum Change {
     /// Only the record is written.
     Nothing,
@@ -96,6 +123,17 @@ pub enum Change {
 }
 
 impl Change {
+    /// Whether it must go ahead on a full disk: it takes access away, or makes room.
+    pub(super) fn is_urgent(&self) -> bool {
+        matches!(
+            self,
+            Self::Revoke { .. }
+                | Self::Anchor { .. }
+                | Self::DeleteEvidence { .. }
+                | Self::DeleteGrants { .. }
+        )
+    }
+
     /// A statement that returns a row only if the change may go ahead, and those to run if it does.
     pub(super) fn into_sql(self) -> (Option<Statement>, Vec<Statement>) {
         let token =
@@ -116,7 +154,8 @@ impl Change {
                     body,
                 } = grant;
                 let insert = sql!(
-                    "INSERT INTO grants VALUES ($1, $2, $3, 0, $4, $5, $6, $7, NULL, NULL, $8, $9, $10) ON CONFLICT DO NOTHING RETURNING used",
+                    "INSERT INTO grants VALUES ($1, $2, $3, 0, $4, $5, $6, $7, NULL, NULL, $8, $9, $10, \
+                     (SELECT seq FROM checkpoints ORDER BY position DESC LIMIT 1)) ON CONFLICT DO NOTHING RETURNING used",
                     &id,
                     status.code(),
                     uses,

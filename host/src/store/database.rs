@@ -47,11 +47,19 @@ impl<T: Into<Self>> From<Option<T>> for Value {
 pub struct Statement {
     pub sql: &'static str,
     pub parameters: Vec<Value>,
+    /// It may scan many rows or return many bytes, so it must not run on a runtime's own thread.
+    pub is_long: bool,
+}
+
+impl Statement {
+    pub fn long(self) -> Self {
+        Self { is_long: true, ..self }
+    }
 }
 
 macro_rules! sql {
     ($sql:expr $(, $parameter:expr)* $(,)?) => {
-        $crate::store::database::Statement { sql: $sql, parameters: vec![$($parameter.into()),*] }
+        $crate::store::database::Statement { sql: $sql, parameters: vec![$($parameter.into()),*], is_long: false }
     };
 }
 pub(super) use sql;
@@ -86,8 +94,21 @@ pub trait Database: Send + Sync {
     /// Reads what has been committed.
     async fn query(&self, statement: Statement) -> Result<Vec<Row>, Error>;
 
-    /// Waits until no other host is writing. Dropping the transaction rolls it back.
-    async fn begin(&self) -> Result<Box<dyn Transaction>, Error>;
+    /// Waits until no other host is writing, and runs `first`. Dropping the transaction rolls it back.
+    async fn begin(&self, first: Statement) -> Result<(Box<dyn Transaction>, Vec<Row>), Error>;
+
+    /// Frees the space that is set aside for a full disk. False if there is none.
+    fn release_reserve(&self) -> bool {
+        false
+    }
+
+    /// Sets that space aside again.
+    fn keep_reserve(&self) {}
+
+    /// Leaves the store whole on its disk. It may block.
+    fn close(&self) -> Result<(), Error> {
+        Ok(())
+    }
 
     async fn boundary(&self) -> Result<Option<Boundary>, Unreachable>;
 }
@@ -97,8 +118,8 @@ pub trait Transaction: Send {
     /// Runs statements in order, and returns the rows of each.
     async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, Error>;
 
-    /// Runs a migration, which is written for PostgreSQL.
-    async fn migrate(&mut self, script: &str) -> Result<(), Error>;
+    /// Runs statements that are written for PostgreSQL, and that may rewrite whole tables.
+    async fn run_script(&mut self, script: &str) -> Result<(), Error>;
 
     async fn commit(self: Box<Self>) -> Result<(), Error>;
 }

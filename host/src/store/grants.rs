@@ -9,6 +9,15 @@ use crate::{Error, GrantFilter, Status};
 /// A page of grants stops growing at this many bytes.
 const PAGE_BYTES: u64 = 8 << 20;
 
+/// A larger grant is not loaded until there is memory for it.
+const SMALL_GRANT: u64 = 16 << 10;
+
+/// What a token leads to.
+pub enum Found {
+    Small(GrantRow),
+    Large { id: String, size: usize, source: Option<String> },
+}
+
 /// A grant's fixed terms, and its state now.
 pub struct GrantRow {
     pub body: String,
@@ -18,19 +27,22 @@ pub struct GrantRow {
     pub approver: Option<String>,
     /// The highest `version` seen for its source and subject.
     pub highest_version: Option<u64>,
+    pub issued_after: u64,
 }
 
+/// The columns of a [`GrantRow`], and then the grant's id and size.
 macro_rules! select_grants {
-    ($($rest:expr),+) => {
+    ($body:literal, $rest:literal) => {
         concat!(
-            "SELECT body, status, used, approved_by, approver, (SELECT highest FROM counters WHERE counters.id = counter) FROM grants ",
-            $($rest),+
+            "SELECT ", $body, ", status, used, approved_by, approver, (SELECT highest FROM counters WHERE counters.id = counter), \
+             issued_after, id, size FROM grants ",
+            $rest
         )
     };
 }
 
 impl GrantRow {
-    fn new(mut row: Row) -> Result<Self, Error> {
+    fn new(row: &mut Row) -> Result<Self, Error> {
         Ok(Self {
             body: row.text()?,
             status: row.text()?.parse().map_err(|_| damaged())?,
@@ -38,21 +50,43 @@ impl GrantRow {
             approved_by: row.maybe_text(),
             approver: row.maybe_text(),
             highest_version: row.maybe_number(),
+            issued_after: row.number()?,
         })
     }
 }
 
 impl Store {
     async fn one(&self, statement: Statement) -> Result<Option<GrantRow>, Error> {
-        self.database.query(statement).await?.pop().map(GrantRow::new).transpose()
+        self.database.query(statement.long()).await?.first_mut().map(GrantRow::new).transpose()
     }
 
     pub(crate) async fn grant(&self, id: &str) -> Result<Option<GrantRow>, Error> {
-        self.one(sql!(select_grants!("WHERE id = $1"), id)).await
+        self.one(sql!(select_grants!("body", "WHERE id = $1"), id)).await
     }
 
-    pub(crate) async fn grant_for_token(&self, hash: &str) -> Result<Option<GrantRow>, Error> {
-        self.one(sql!(select_grants!("WHERE id = (SELECT grant_id FROM tokens WHERE hash = $1)"), hash)).await
+    pub(crate) async fn grant_for_token(&self, hash: &str) -> Result<Option<Found>, Error> {
+        let query = select_grants!(
+            "substr(body, 1, CAST($1 AS INTEGER))",
+            "WHERE id = (SELECT grant_id FROM tokens WHERE hash = $2)"
+        );
+        let Some(mut row) = self.database.query(sql!(query, SMALL_GRANT, hash)).await?.pop() else {
+            return Ok(None);
+        };
+        let grant = GrantRow::new(&mut row)?;
+        let (id, size) = (row.text()?, row.number()?);
+        if size <= SMALL_GRANT {
+            return Ok(Some(Found::Small(grant)));
+        }
+        // The source's name comes before anything large, and no string can hold these quotes unescaped.
+        let source = grant.body.split_once(r#"","source":""#).and_then(|(_, rest)| rest.split_once('"'));
+        Ok(Some(Found::Large { id, size: size as usize, source: source.map(|(name, _)| name.to_owned()) }))
+    }
+
+    /// The id and the recipient of a token's grant.
+    pub(crate) async fn holder_of_token(&self, hash: &str) -> Result<Option<(String, String)>, Error> {
+        let query =
+            "SELECT id, recipient FROM grants WHERE id = (SELECT grant_id FROM tokens WHERE hash = $1)";
+        self.pair(sql!(query, hash)).await
     }
 
     pub(crate) async fn grant_for_request(
@@ -61,7 +95,7 @@ impl Store {
         idempotency_key: &str,
     ) -> Result<Option<GrantRow>, Error> {
         self.one(sql!(
-            select_grants!("WHERE idempotency_key = $1 AND requested_by = $2"),
+            select_grants!("body", "WHERE idempotency_key = $1 AND requested_by = $2"),
             idempotency_key,
             key
         ))
@@ -103,7 +137,7 @@ impl Store {
             limit + 1
         );
         let (mut grants, mut bytes, mut last) = (Vec::new(), 0, None);
-        for mut row in self.database.query(found).await? {
+        for mut row in self.database.query(found.long()).await? {
             if grants.len() as u64 == limit || bytes > PAGE_BYTES {
                 return Ok((grants, last));
             }
@@ -119,9 +153,18 @@ impl Store {
         Ok(rows.pop().and_then(|mut row| row.maybe_number()))
     }
 
-    pub(crate) async fn session_owner(&self, id: &str) -> Result<Option<String>, Error> {
-        let mut rows = self.database.query(sql!("SELECT recipient FROM sessions WHERE id = $1", id)).await?;
-        rows.pop().map(|mut row| row.text()).transpose()
+    /// The id and the recipient of the newest grant that was shown in a session.
+    pub(crate) async fn holder_of_session(&self, id: &str) -> Result<Option<(String, String)>, Error> {
+        self.pair(sql!("SELECT grant_id, recipient FROM sessions WHERE id = $1", id)).await
+    }
+
+    async fn pair(&self, statement: Statement) -> Result<Option<(String, String)>, Error> {
+        self.database.query(statement).await?.pop().map(|mut row| Ok((row.text()?, row.text()?))).transpose()
+    }
+
+    pub(crate) async fn is_revoked(&self, id: &str) -> Result<bool, Error> {
+        let live = sql!("SELECT used FROM grants WHERE id = $1 AND status <> 'revoked'", id);
+        Ok(self.database.query(live).await?.is_empty())
     }
 
     /// Whether the ALLOW numbered `seq` was for this call, and has not been continued.

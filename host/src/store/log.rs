@@ -4,7 +4,7 @@ use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 
 use super::{
-    Change, Entry, Store,
+    Change, Entry, Evidence, Store,
     database::{Statement, damaged, sql},
 };
 use crate::{
@@ -39,12 +39,12 @@ impl Store {
         let start = anchor.as_ref().map_or(0, |anchor| anchor.seq);
         let minute = before.map_or(u64::MAX, |time| time.as_second().max(60).unsigned_abs() / 60);
         let last = sql!(
-            "SELECT line FROM checkpoints WHERE minute < $1 AND seq >= $2 ORDER BY minute DESC LIMIT 1",
+            "SELECT line FROM checkpoints WHERE minute < $1 AND seq >= $2 ORDER BY position DESC LIMIT 1",
             minute,
             start
         );
         let end = self
-            .seal(last)
+            .seal(last.long())
             .await?
             .ok_or_else(|| Error::invalid("before", "the log holds nothing that old"))?;
 
@@ -72,7 +72,10 @@ impl Store {
         }
         let lines = self
             .database
-            .query(sql!("SELECT line FROM evidence WHERE seq > $1 AND seq <= $2 ORDER BY seq", after, last))
+            .query(
+                sql!("SELECT line FROM evidence WHERE seq > $1 AND seq <= $2 ORDER BY seq", after, last)
+                    .long(),
+            )
             .await?;
         if last == after || lines.len() as u64 != last - after {
             return Err(Error::store(format_args!(
@@ -87,13 +90,20 @@ impl Store {
     }
 
     /// Deletes the records up to a checkpoint of this log, and the grants that expired long before
-    /// it. `record` is the evidence of doing so. Pruning again finishes what a crash left.
-    pub(crate) async fn prune(&self, through: &Seal, record: String) -> Result<(), Error> {
+    /// the first of them. `record` is the evidence of doing so. Pruning again finishes what a crash left.
+    pub(crate) async fn prune(&self, through: &Seal, record: Evidence) -> Result<(), Error> {
         let start = self.anchor().await?.map_or(0, |anchor| anchor.seq);
         let is_signed = through.kind == SealKind::Checkpoint && self.public_key().signed(through);
         if !is_signed || (through.seq > start && !self.has_head(through).await?) {
             return Err(Error::invalid("", "this is not a checkpoint of this host's log"));
         }
+        // Not the time of the last record, nor the clock's alone: either may be far ahead.
+        let first = self
+            .seal(sql!("SELECT line FROM checkpoints ORDER BY position LIMIT 1"))
+            .await?
+            .ok_or_else(damaged)?;
+        let time = |seal: &Seal| seal.at.parse::<Timestamp>().map_err(|_| damaged());
+        let passed = time(&first)?.min(time(through)?).min(record.at);
         if through.seq > start {
             let line = self.key.seal(SealKind::Anchor, &through.chain_head(), Timestamp::now()).to_line()?;
             self.commit(Entry { record: Some(record), ..Change::Anchor { seq: through.seq, line }.into() })
@@ -105,8 +115,7 @@ impl Store {
             seq = through.seq.min(seq + DELETE_ROWS);
             self.commit(Change::DeleteEvidence { seq }.into()).await?;
         }
-        let sealed_at: Timestamp = through.at.parse().map_err(Error::internal)?;
-        self.delete_grants(sealed_at.as_second().unsigned_abs().saturating_sub(KEEP_EXPIRED_SECONDS)).await
+        self.delete_grants(passed.as_second().unsigned_abs().saturating_sub(KEEP_EXPIRED_SECONDS)).await
     }
 
     async fn has_head(&self, seal: &Seal) -> Result<bool, Error> {
@@ -127,7 +136,7 @@ impl Store {
             );
             let grant_ids: Vec<String> = self
                 .database
-                .query(expired)
+                .query(expired.long())
                 .await?
                 .iter_mut()
                 .map(|row| row.text())

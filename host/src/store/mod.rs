@@ -1,26 +1,41 @@
 //! Grants and evidence, in SQLite or PostgreSQL. The logic and the SQL are the same for both.
 
+mod chain;
 mod change;
+mod committer;
 mod database;
 mod grants;
+mod head_file;
 mod log;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod restore;
 mod schema;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod timeline;
 mod writer;
 
-use std::sync::Arc;
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use jiff::Timestamp;
 
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
+pub use self::restore::Restored;
 pub(crate) use self::{
-    change::{Change, Entry, NewGrant},
-    grants::GrantRow,
+    change::{Change, Entry, Evidence, NewGrant},
+    grants::{Found, GrantRow},
+    timeline::Lifetime,
 };
 use self::{
+    committer::Committer,
     database::{Database, sql},
+    head_file::{HOW_TO_RESTORE, HeadFile},
+    timeline::Timeline,
     writer::Writer,
 };
 use crate::{
@@ -37,28 +52,90 @@ pub struct Store {
     database: Arc<dyn Database>,
     writer: Writer,
     key: Arc<SigningKey>,
+    timeline: Arc<Mutex<Timeline>>,
 }
 
 impl Store {
-    /// Opens an SQLite file, creating it if need be.
+    /// Opens an SQLite file, creating it if need be. The log's head is noted beside it, in a file with the
+    /// extension `head`, and a store that does not extend that head does not open.
     #[cfg(feature = "sqlite")]
-    pub async fn sqlite(path: &std::path::Path, key: SigningKey) -> Result<Self, Error> {
-        Self::open(Arc::new(sqlite::Sqlite::open(path)?), key).await
+    pub async fn sqlite(path: &Path, key: SigningKey) -> Result<Self, Error> {
+        Self::sqlite_with_head(path, None, key).await
+    }
+
+    #[cfg(feature = "sqlite")]
+    pub(crate) async fn sqlite_with_head(
+        path: &Path,
+        head_file: Option<&Path>,
+        key: SigningKey,
+    ) -> Result<Self, Error> {
+        // A host must be able to start on a full disk, to revoke and to archive.
+        sqlite::Reserve::beside(path).release();
+        let opened = async {
+            let mut head_file = HeadFile::open(&sqlite::head_path(path, head_file), false)?;
+            if let Some(noted) = head_file.read()?.filter(|noted| noted.head.seq > 0 && !path.exists()) {
+                let (path, seq) = (path.display(), noted.head.seq);
+                return Err(Error::store(format_args!(
+                    "{path} is missing, but its log had reached record {seq}; put it back, or run `regrant restore FILE` \
+                     with a backup, or `regrant restore` to begin an empty one"
+                )));
+            }
+            Self::open(Arc::new(sqlite::Sqlite::open(path)?), key, Some(head_file)).await
+        };
+        let opened = opened.await;
+        sqlite::Reserve::beside(path).keep();
+        opened
     }
 
     /// Opens a PostgreSQL database that any number of hosts share. All must have the same key.
     #[cfg(feature = "postgres")]
     pub async fn postgres(settings: PostgresStore, key: SigningKey) -> Result<Self, Error> {
-        Self::open(Arc::new(postgres::Postgres::open(settings).await?), key).await
+        let head_file = settings.head_file.as_deref().map(|path| HeadFile::open(path, false)).transpose()?;
+        Self::open(Arc::new(postgres::Postgres::open(settings).await?), key, head_file).await
     }
 
-    async fn open(database: Arc<dyn Database>, key: SigningKey) -> Result<Self, Error> {
+    /// Accepts a database that PostgreSQL's own tools have put back. Every grant in it is revoked.
+    #[cfg(feature = "postgres")]
+    pub async fn restore_postgres(settings: PostgresStore, key: &SigningKey) -> Result<Restored, Error> {
+        let mut head_file =
+            settings.head_file.as_deref().map(|path| HeadFile::open(path, false)).transpose()?;
+        let database = postgres::Postgres::open(settings).await?;
+        let (restored, noted) = restore::accept(&database, key, head_file.as_mut()).await?;
+        head_file.map_or(Ok(()), |mut file| file.replace(&noted))?;
+        Ok(restored)
+    }
+
+    async fn open(
+        database: Arc<dyn Database>,
+        key: SigningKey,
+        head_file: Option<HeadFile>,
+    ) -> Result<Self, Error> {
         let key = Arc::new(key);
-        schema::migrate(&*database, &key).await?;
-        let store = Self { writer: Writer::start(database.clone(), key.clone())?, database, key };
-        // A commit also checks the signature on the newest checkpoint.
-        store.commit(Change::Nothing.into()).await?;
+        if schema::migrate(&*database, &key).await? {
+            return Err(Error::store(format_args!(
+                "it is a backup, so it may lack revocations; {HOW_TO_RESTORE}"
+            )));
+        }
+        let committer = Committer::new(database.clone(), key.clone(), head_file)?;
+        let store =
+            Self { timeline: committer.timeline.clone(), writer: Writer::start(committer)?, database, key };
+        // A commit also checks the signature on the newest checkpoint, and that the log extends the noted head.
+        if let Err(error) = store.commit(Change::Nothing.into()).await {
+            let _ = store.close().await;
+            return Err(error);
+        }
         Ok(store)
+    }
+
+    /// Commits what is waiting, and takes no more writes. SQLite is left as one whole file.
+    pub(crate) async fn close(&self) -> Result<(), Error> {
+        self.writer.close().await
+    }
+
+    /// The latest time that the log bears since a grant's issue, if that is at or past its expiry.
+    /// It is as of this host's last commit. A commit that needs the grant in date checks again.
+    pub(crate) fn time_past_expiry(&self, lifetime: Lifetime) -> Option<Timestamp> {
+        self.timeline.lock().unwrap_or_else(PoisonError::into_inner).past_expiry(lifetime)
     }
 
     /// The key that verifies this store's evidence.

@@ -22,6 +22,9 @@ use crate::{
 /// No caller waits longer than this for one step, even if the network has gone silent.
 const STEP_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The same for a migration or a restore, which may rewrite millions of rows.
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(3600);
+
 /// A statement that a transaction runs this often is worth the round trip that prepares it.
 const PREPARE_FROM: usize = 8;
 
@@ -36,6 +39,9 @@ pub struct PostgresStore {
     pub agent_role: Option<String>,
     /// `schema.name` of functions that the catalog cannot see through, and that you vouch for.
     pub trust: Vec<String>,
+    /// Where to note the log's head. Without it, a database that was put back while the gate was not
+    /// running goes unnoticed.
+    pub head_file: Option<PathBuf>,
 }
 
 pub struct Postgres {
@@ -46,7 +52,11 @@ pub struct Postgres {
 }
 
 async fn with_timeout<T>(work: impl Future<Output = Result<T, PoolError>>) -> Result<T, Error> {
-    let result = tokio::time::timeout(STEP_TIMEOUT, work)
+    within(STEP_TIMEOUT, work).await
+}
+
+async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, PoolError>>) -> Result<T, Error> {
+    let result = tokio::time::timeout(limit, work)
         .await
         .map_err(|_| Error::store("PostgreSQL did not answer in time"))?;
     result.map_err(|error| Error::store(describe(&error)))
@@ -108,13 +118,13 @@ impl Database for Postgres {
         .await
     }
 
-    async fn begin(&self) -> Result<Box<dyn Transaction>, Error> {
+    async fn begin(&self, first: Statement) -> Result<(Box<dyn Transaction>, Vec<Row>), Error> {
         with_timeout(async {
             let client = self.writers.lease().await?;
-            client
-                .batch_execute(&(self.writers.begin(WRITING) + "LOCK TABLE meta IN EXCLUSIVE MODE"))
-                .await?;
-            Ok(Box::new(Writing(client)) as Box<dyn Transaction>)
+            let begin = self.writers.begin(WRITING) + "LOCK TABLE meta IN EXCLUSIVE MODE";
+            let (_, rows) =
+                tokio::try_join!(biased; client.batch_execute(&begin).err_into(), run(&client, None, &first))?;
+            Ok((Box::new(Writing(client)) as Box<dyn Transaction>, rows))
         })
         .await
     }
@@ -152,8 +162,8 @@ impl Transaction for Writing {
         .await
     }
 
-    async fn migrate(&mut self, script: &str) -> Result<(), Error> {
-        self.0.batch_execute(script).await.map_err(|error| Error::store(describe(&error.into())))
+    async fn run_script(&mut self, script: &str) -> Result<(), Error> {
+        within(SCRIPT_TIMEOUT, self.0.batch_execute(script).err_into()).await
     }
 
     async fn commit(self: Box<Self>) -> Result<(), Error> {

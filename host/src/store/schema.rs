@@ -19,11 +19,11 @@ pub const SET: &str =
 /// Version N is the first N scripts. A released script never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
-pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<(), Error> {
-    let mut transaction = database.begin().await?;
-    let rows = transaction.run(vec![sql!("SELECT name, value FROM meta")]).await?.into_iter().flatten();
+/// Brings a store to the newest version. True if it is a backup that has not been restored.
+pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<bool, Error> {
+    let (mut transaction, rows) = database.begin(sql!("SELECT name, value FROM meta")).await?;
     let meta: HashMap<String, String> =
-        rows.map(|mut row| Ok((row.text()?, row.text()?))).collect::<Result<_, Error>>()?;
+        rows.into_iter().map(|mut row| Ok((row.text()?, row.text()?))).collect::<Result<_, Error>>()?;
     let (found, newest) = (
         meta.get("schema").map_or(Ok(0), |version| version.parse()).map_err(|_| damaged())?,
         MIGRATIONS.len(),
@@ -40,16 +40,17 @@ pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<(), Er
         )));
     }
     for script in MIGRATIONS.iter().skip(found) {
-        transaction.migrate(script).await?;
+        transaction.run_script(script).await?;
     }
     let mut statements = vec![sql!(SET, "schema", newest.to_string())];
     if found == 0 {
         let start = key.seal(SealKind::Checkpoint, &Head::empty(), Timestamp::now()).to_line()?;
         statements.extend([
             sql!(SET, "public_key", ours),
-            sql!("INSERT INTO checkpoints VALUES (0, 0, $1)", start),
+            sql!("INSERT INTO checkpoints VALUES (0, 0, $1, 0, NULL)", start),
         ]);
     }
     transaction.run(statements).await?;
-    transaction.commit().await
+    transaction.commit().await?;
+    Ok(meta.contains_key("backup"))
 }

@@ -94,6 +94,8 @@ pub struct Name {
 
 impl Name {
     pub fn of(name: &str) -> Self {
+        // As in JSON-LD's "hydra:totalItems".
+        let name = name.rsplit(':').next().unwrap_or(name);
         let mut small = [0; MAX_NAME];
         let mut meanings = 0;
         for word in words(name) {

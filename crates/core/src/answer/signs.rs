@@ -100,6 +100,7 @@ fn is_sign(key: &str, value: Value<'_>, lists: &[&str]) -> bool {
         let is_about_a_list = || lists.iter().any(|list| *list != key && names::mentions(key, list));
         let is_home_page = || names::mentions(key, "home");
         return (name.has(STRONG) && !is_home_page())
+            || (value.as_bool().is_some() && names::mentions(key, "results"))
             || (name.has(WEAK) && !value.is_container() && is_about_a_list());
     }
     name.has(PLAIN) && (names::words(key).count() > 1 || could_mark_a_place(value))

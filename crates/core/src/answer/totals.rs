@@ -31,6 +31,8 @@ pub struct Extent {
     pub count: Option<Count>,
     /// The number of pages.
     pub pages: Option<Count>,
+    /// The last page's number, which is one less where pages are counted from 0.
+    pub last_page: Option<Count>,
     /// This page's own number.
     pub page_number: Option<u64>,
     /// The field or the header that says that there is more.
@@ -100,14 +102,14 @@ impl Extent {
         }
         if name.has(MORE | CURSOR | PLACE | REMAINING | BACK) {
             None
-        } else if name.has(PAGES) || (name.has(PAGE) && name.has(TOTAL | COUNT | END)) {
+        } else if name.has(PAGE) && name.has(END) {
+            Some(&mut self.last_page)
+        } else if name.has(PAGES) || (name.has(PAGE) && name.has(TOTAL | COUNT)) {
             (!name.has(names::ITEMS)).then_some(&mut self.pages)
         } else if is_one_of(key, "@odata.count numFound nbHits") {
             Some(&mut self.items)
         } else if name.has(TOTAL) {
-            // "totalSize" may be in bytes.
-            let is_certain = name.has_besides(TOTAL) && !name.has(PLAIN);
-            Some(if is_certain { &mut self.items } else { &mut self.total })
+            Some(if is_certain_total(name) { &mut self.items } else { &mut self.total })
         } else {
             name.has(COUNT).then_some(&mut self.count)
         }
@@ -115,13 +117,19 @@ impl Extent {
 
     /// A sentence that says which certain count is not met by so many items on so many pages.
     pub fn unmet(&self, items: usize, pages: usize) -> Option<String> {
-        unmet(self.items.as_ref(), items, "items").or_else(|| unmet(self.pages.as_ref(), pages, "pages"))
+        unmet(self.items.as_ref(), items, "items")
+            .or_else(|| unmet(self.pages.as_ref().or(self.last_page.as_ref()), pages, "pages"))
     }
 
     /// The same for the counts that may be about something else.
     pub fn perhaps_unmet(&self, items: usize) -> Option<String> {
         unmet(self.total.as_ref(), items, "items").or_else(|| unmet(self.count.as_ref(), items, "items"))
     }
+}
+
+/// A bare "total" may be a price, and "totalSize" may be in bytes.
+fn is_certain_total(name: Name) -> bool {
+    name.is(TOTAL) && name.has_besides(TOTAL) && !name.has(PLAIN)
 }
 
 fn raise(slot: &mut Option<Count>, number: Option<u64>, place: impl Fn() -> String) {
@@ -145,14 +153,14 @@ pub fn link_to_next(link: Value<'_>) -> Option<String> {
     relation.as_str()?.eq_ignore_ascii_case("next").then(|| inside(&key, ""))
 }
 
-/// In an answer with no list, the pointer of a field that names a next page all the same.
+/// In an answer with no list, the pointer of a field that says that there is more all the same.
 pub fn announces_more(body: Value<'_>) -> Option<String> {
     body.members().find_map(|(key, value)| {
         let name = Name::of(&key);
         let is_address = || value.as_str().is_some_and(|next| next.contains(['/', '?']));
         // A record's own "next" may be the next step of a review.
         let is_certain = name.has_besides(MORE) || key != "next" || is_address();
-        if name.is(MORE) && is_certain && is_set(value) {
+        if ((name.is(MORE) && is_certain) || is_certain_total(name)) && is_set(value) {
             return Some(inside(&key, ""));
         }
         let is_wrapper = name.is(PAGE) || is_one_of(&key, "meta metadata links _links response_metadata");

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::request::{Call, Evaluation};
-use super::{Host, Shared, caller::Caller, json, problem::Problem};
+use super::{Host, Shared, body, caller::Caller, json, problem::Problem};
 use crate::{CheckRequest, Error, Json, Record, layer::single_header};
 
 /// Each evaluation is a read and a record, so one request may not ask for more than this.
@@ -115,12 +115,12 @@ async fn decide(host: &Host, caller: &Caller, call: Call) -> Result<Answer, Prob
     }
 }
 
-async fn read(headers: &HeaderMap, body: Body) -> Result<String, Problem> {
+async fn read(host: &Host, headers: &HeaderMap, body: Body) -> Result<body::Text, Problem> {
     let media_type = single_header(headers, "content-type").and_then(|value| value.split(';').next());
     if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
         return Err(Error::invalid("Content-Type", "must be application/json").into());
     }
-    json::read_text(body).await
+    host.body(body).await
 }
 
 /// AuthZEN: decide one request. A denial is 200 too.
@@ -131,7 +131,8 @@ pub async fn evaluation(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Problem> {
-    let request = Evaluation::parse(&read(&headers, body).await?)?;
+    let body = read(&host, &headers, body).await?;
+    let request = Evaluation::parse(&body)?;
     Ok(json::respond(StatusCode::OK, &decide(&host, &caller, request.call(&request)?).await?))
 }
 
@@ -143,7 +144,7 @@ pub async fn evaluations(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Problem> {
-    let body = read(&headers, body).await?;
+    let body = read(&host, &headers, body).await?;
     let (defaults, Batch { evaluations: batch, options }): (_, Batch) =
         (Evaluation::parse(&body)?, json::parse(&body)?);
     let batch = batch.unwrap_or_default();

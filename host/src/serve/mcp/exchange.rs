@@ -1,6 +1,6 @@
 //! One HTTP request on its way through the proxy, and its response on the way back.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     body::Body,
@@ -22,9 +22,13 @@ use crate::{
     Error,
     error::root_cause,
     layer::{GRANT_HEADER, single_header},
-    serve::{Host, problem::Problem},
+    offload,
+    serve::{Host, body, listen::Stopping, problem::Problem},
     text,
 };
+
+/// A tool may run for long before its server sends anything. A client that gives up ends the wait sooner.
+const UPSTREAM_TIME: Duration = Duration::from_secs(3600);
 
 fn reply(status: StatusCode, json: String) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], json).into_response()
@@ -58,6 +62,7 @@ pub struct Exchange {
     is_alone: bool,
     /// The session that its response opened.
     opened: Option<String>,
+    is_subscription: bool,
 }
 
 impl Drop for Exchange {
@@ -91,11 +96,29 @@ impl Exchange {
             None => hex::encode(text::random::<16>().map_err(failure)?),
         };
         let client = Client { session, token, recipient };
-        Ok(Self { host, front, sender, client, id: None, is_alone: id.is_none(), opened: None })
+        Ok(Self {
+            host,
+            front,
+            sender,
+            client,
+            id: None,
+            is_alone: id.is_none(),
+            opened: None,
+            is_subscription: false,
+        })
     }
 
     fn proxy(&self) -> &Proxy {
         if self.sender.holder.is_some() { &self.front.proxy } else { &self.front.proxy_without_grant }
+    }
+
+    pub(in crate::serve) async fn read(&self, body: Body) -> Result<body::Text, Problem> {
+        let bodies = &self.host.bodies;
+        body::read(
+            if self.sender.holder.is_some() { &bodies.of_known_callers } else { &bodies.of_strangers },
+            body,
+        )
+        .await
     }
 
     /// Refuses a sender whose session this is not. With no grant, a request that `is_checked` goes on,
@@ -118,8 +141,14 @@ impl Exchange {
     }
 
     /// A session's own stream, or its end.
-    pub async fn screen_bodiless(&self, headers: &HeaderMap) -> Result<(), Response> {
+    pub async fn screen_bodiless(&self, method: &Method, headers: &HeaderMap) -> Result<(), Response> {
         self.enter_session(false).await?;
+        // The token may have been revoked because it was stolen, and the stream has later calls' results.
+        if let Some(holder) = self.sender.holder.as_ref().filter(|_| method == Method::GET)
+            && self.host.gate.is_revoked(holder).await.map_err(failure)?
+        {
+            return Err(refuse(StatusCode::FORBIDDEN, "a revoked grant opens no stream"));
+        }
         match single_header(headers, "last-event-id") {
             Some(_) if self.is_alone => {
                 Err(refuse(StatusCode::BAD_REQUEST, "a stream can be resumed only in its session"))
@@ -132,22 +161,25 @@ impl Exchange {
     }
 
     /// The body to send to the server, or else the response for the client.
-    pub async fn screen(&mut self, headers: &HeaderMap, body: String) -> Result<String, Response> {
-        let message = self.proxy().parse(&body).map_err(|rejection| match rejection.code {
-            // From 2026-07-28 on, an unknown method is 404. Before, a 404 meant that the session had ended.
-            METHOD_NOT_FOUND => reply(
-                if headers.contains_key("mcp-method") { StatusCode::NOT_FOUND } else { StatusCode::OK },
-                rejection.text,
-            ),
-            _ => rejection.into_response(),
+    pub async fn screen(&mut self, headers: &HeaderMap, body: &str) -> Result<String, Response> {
+        let message = offload::sized(body.len(), || self.proxy().parse(body)).map_err(|rejection| {
+            match rejection.code {
+                // From 2026-07-28 on, an unknown method is 404. Before, a 404 meant that the session had ended.
+                METHOD_NOT_FOUND => reply(
+                    if headers.contains_key("mcp-method") { StatusCode::NOT_FOUND } else { StatusCode::OK },
+                    rejection.text,
+                ),
+                _ => rejection.into_response(),
+            }
         })?;
         headers::check_mirrored(&message, headers).map_err(IntoResponse::into_response)?;
         let request = if let Message::Request(request) = &message { Some(request) } else { None };
         self.enter_session(request.is_some_and(|request| !request.needs.is_empty())).await?;
+        self.is_subscription = request.is_some_and(|request| request.method == "subscriptions/listen");
         self.id = request.map(|request| request.id.clone());
         let gate = (self.host.clone(), self.front.clone());
         match self.proxy().client_sent(&gate, &self.client, message).await {
-            Outcome::Forward => Ok(body),
+            Outcome::Forward => Ok(body.to_owned()),
             Outcome::Substitute(other) => Ok(other),
             Outcome::Reply(answer) => Err(reply(StatusCode::OK, answer)),
             Outcome::Reject(rejection) => {
@@ -164,6 +196,7 @@ impl Exchange {
         method: Method,
         headers: &HeaderMap,
         body: String,
+        stopping: Option<Stopping>,
     ) -> Result<Response, Response> {
         let (key, id) = (self.front.key.clone(), self.id.clone());
         let bad_gateway = |why: String| {
@@ -172,6 +205,8 @@ impl Exchange {
             reply(StatusCode::BAD_GATEWAY, answer.text)
         };
         let ends_session = method == Method::DELETE;
+        // These streams never end by themselves, so a host that is stopping must not wait for them.
+        let stopping = stopping.filter(|_| method == Method::GET || self.is_subscription);
         let (head, body) = self.send(method, headers, body).await.map_err(bad_gateway)?.into_parts();
         let Front { owners, .. } = &*self.front;
         if ends_session && head.status.is_success() {
@@ -185,7 +220,11 @@ impl Exchange {
         }
         let is_stream = single_header(&head.headers, "content-type")
             .is_some_and(|media_type| media_type.starts_with("text/event-stream"));
-        let body = if is_stream { self.stream(body) } else { self.whole(body).await.map_err(bad_gateway)? };
+        let body = if is_stream {
+            self.stream(body, stopping)
+        } else {
+            self.whole(body).await.map_err(bad_gateway)?
+        };
         Ok((head.status, passing(&head.headers, &TO_CLIENT), body).into_response())
     }
 
@@ -203,23 +242,34 @@ impl Exchange {
         *request.headers_mut() = passing(headers, &TO_SERVER);
         request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         request.headers_mut().extend(self.front.settings.headers.clone());
-        self.front.upstream.send(request).await.map_err(|error| root_cause(&error).to_string())
+        let answer = tokio::time::timeout(UPSTREAM_TIME, self.front.upstream.send(request)).await;
+        answer.map_err(|_| "no answer began within an hour")?.map_err(|error| root_cause(&error).to_string())
     }
 
     fn server_sent(&self, message: &str) -> Option<String> {
-        self.proxy().server_sent(&self.client, self.id.as_ref().map(|id| id.key.as_str()), message)
+        let about = self.id.as_ref().map(|id| id.key.as_str());
+        offload::sized(message.len(), || self.proxy().server_sent(&self.client, about, message))
     }
 
     async fn whole(self, body: Incoming) -> Result<Body, String> {
-        let bytes =
-            Limited::new(body, MAX_MESSAGE).collect().await.map_err(|error| error.to_string())?.to_bytes();
+        let bytes = tokio::time::timeout(UPSTREAM_TIME, Limited::new(body, MAX_MESSAGE).collect())
+            .await
+            .map_err(|_| "the answer did not end within an hour")?
+            .map_err(|error| error.to_string())?
+            .to_bytes();
         Ok(self.server_sent(&String::from_utf8_lossy(&bytes)).map_or(bytes.into(), Body::from))
     }
 
     /// Dropping it closes the server's stream too, which is how a client cancels.
-    fn stream(self, body: Incoming) -> Body {
+    fn stream(self, body: Incoming, stopping: Option<Stopping>) -> Body {
+        let stopped = async {
+            match stopping {
+                Some(stopping) => stopping.begun().await,
+                None => std::future::pending().await,
+            }
+        };
         let mut events = Events::default();
-        Body::from_stream(body.into_data_stream().map(move |chunk| {
+        Body::from_stream(body.into_data_stream().take_until(stopped).map(move |chunk| {
             let whole =
                 events.push(&chunk.map_err(|error| error.to_string())?, |data| self.server_sent(data));
             let session = self.opened.as_ref().unwrap_or(&self.client.session);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
+    Extension,
     body::Body,
     extract::Path,
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
@@ -19,7 +20,7 @@ use crate::{
     CheckRequest, Error, Record,
     config::McpFront,
     net,
-    serve::{Host, Shared, json, problem::Problem},
+    serve::{Host, Shared, listen::Stopping, problem::Problem},
     text,
 };
 
@@ -57,7 +58,7 @@ impl Front {
 
 impl Check for (Arc<Host>, Arc<Front>) {
     async fn check(&self, request: &CheckRequest) -> Result<Record, Unchecked> {
-        self.0.check(&self.1.key, request).await.map_err(|error| {
+        self.0.check_without_key(&self.1.key, request).await.map_err(|error| {
             tracing::error!(%error, "an MCP call could not be checked");
             if let Error::Invalid { .. } = error { Unchecked::ForGood } else { Unchecked::ForNow }
         })
@@ -67,6 +68,7 @@ impl Check for (Arc<Host>, Arc<Front>) {
 pub async fn front(
     host: Shared,
     Path(name): Path<String>,
+    stopping: Option<Extension<Stopping>>,
     method: Method,
     headers: HeaderMap,
     body: Body,
@@ -81,13 +83,15 @@ pub async fn front(
     }
     headers::check_single(&headers).map_err(IntoResponse::into_response)?;
     let mut exchange = Exchange::begin(host.0.clone(), front.clone(), &headers).await?;
-    let body = match method {
-        Method::GET | Method::DELETE => exchange.screen_bodiless(&headers).await.map(|()| String::new())?,
+    let (message, _received) = match method {
+        Method::GET | Method::DELETE => {
+            (exchange.screen_bodiless(&method, &headers).await.map(|()| String::new())?, None)
+        }
         Method::POST => {
-            let body = json::read_text(body).await.map_err(IntoResponse::into_response)?;
-            exchange.screen(&headers, body).await?
+            let body = exchange.read(body).await.map_err(IntoResponse::into_response)?;
+            (exchange.screen(&headers, &body).await?, Some(body))
         }
         _ => return Err(StatusCode::METHOD_NOT_ALLOWED.into_response()),
     };
-    exchange.forward(method, &headers, body).await
+    exchange.forward(method, &headers, message, stopping.map(|Extension(stopping)| stopping)).await
 }

@@ -48,8 +48,14 @@ impl Owners {
 
     pub async fn access(&self, gate: &Gate, session: &str, sender: &Sender) -> Result<Access, Error> {
         if let Some(owner) = gate.session_owner(session).await? {
-            return Ok(match (owner == sender.recipient, &sender.holder) {
-                (true, Some(_)) => Access::Granted,
+            return Ok(match (owner.recipient == sender.recipient, &sender.holder) {
+                (true, Some(holder)) => {
+                    // The owner is forgotten with its grant, so it moves on to a newer one. Ids sort by time.
+                    if holder.grant_id > owner.grant_id {
+                        gate.claim_session(session, holder, false).await?;
+                    }
+                    Access::Granted
+                }
                 (true, None) => Access::NeedsGrant,
                 (false, _) => Access::Foreign,
             });

@@ -81,6 +81,10 @@ impl Request {
     ) -> Result<Self, Rejection> {
         let param = |name| params?.get(name);
         let invalid = |why: &str| rejection(Some(&id), INVALID_PARAMS, why);
+        // Some servers would read an array as the fields in their order, and those would pass unseen.
+        if [params, param("notifications")].into_iter().flatten().any(|part| part.kind() == Kind::Array) {
+            return Err(invalid("params and params.notifications must be objects"));
+        }
         let named = |key| {
             let name = text(param(key)).filter(|name| !name.is_empty());
             name.ok_or_else(|| invalid(&format!("params.{key} must be a string that is not empty")))

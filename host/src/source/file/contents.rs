@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 
 use super::saves::{Saves, Stamp};
 use crate::{
-    Outage,
+    Outage, offload,
     source::{Reading, Unreachable, blocking, parse, scope},
     text::{self, MAX_READING},
 };
@@ -157,12 +157,18 @@ impl Parsed {
     /// The entry that the tokens lead to from the frame.
     pub fn select(&self, tokens: &[String]) -> Result<Reading, Unreachable> {
         let Some((first, rest)) = tokens.split_first() else {
+            scope::charger()(self.json.len())?;
             return Ok(Reading::Document(self.json.clone()));
         };
         let Some(entry) = self.entries.get(first).and_then(|span| self.json.get(span.clone())) else {
             return Ok(Reading::Gone);
         };
+        scope::charger()(entry.len())?;
         let rest = Pointer(rest.iter().cloned().map(Step::name).collect());
-        Ok(rest.find(parse(entry)?.root()).map_or(Reading::Gone, |value| Reading::Document(value.to_json())))
+        offload::sized(entry.len(), || {
+            Ok(rest
+                .find(parse(entry)?.root())
+                .map_or(Reading::Gone, |value| Reading::Document(value.to_json())))
+        })
     }
 }

@@ -42,12 +42,36 @@ enum State {
     Unknown,
     /// The same, and it has had this stamp since then.
     Still(Stamp, Instant),
-    /// A writer has changed it, and has not closed it.
-    Writing,
+    /// A writer has changed it, and has not closed it. Others have opened it since and not closed it,
+    /// and a close by one of those, such as `touch`, does not end the save.
+    Writing { others: u32, has_a_writer_closed: bool },
     /// A writer has closed it, or it was renamed into place.
     Saved,
     /// It was whole with this stamp.
     Whole(Stamp),
+}
+
+impl State {
+    fn after(self, event: Event) -> Self {
+        match (event, self) {
+            (Event::Created | Event::Lost, _) => Self::Unknown,
+            (Event::RenamedHere, _) => Self::Saved,
+            (Event::Changed, _) => Self::Writing { others: 0, has_a_writer_closed: false },
+            (Event::Opened, Self::Writing { others, has_a_writer_closed }) => {
+                Self::Writing { others: others.saturating_add(1), has_a_writer_closed }
+            }
+            (_, Self::Writing { others, has_a_writer_closed }) => {
+                let has_a_writer_closed = has_a_writer_closed || event == Event::WriterClosed;
+                match others.checked_sub(1) {
+                    Some(others) => Self::Writing { others, has_a_writer_closed },
+                    None if has_a_writer_closed => Self::Saved,
+                    None => self,
+                }
+            }
+            // A close with no change before it says nothing of a writer that was never seen.
+            _ => self,
+        }
+    }
 }
 
 struct Watch {
@@ -116,23 +140,22 @@ impl Watch {
 
     fn drain(&mut self) {
         let Some(events) = &mut self.events else { return };
+        let mut is_replaced = false;
         for event in events.take() {
-            self.count += 1;
-            self.state = match event {
-                Event::Changed => State::Writing,
-                Event::Closed | Event::RenamedHere => State::Saved,
-                Event::Created | Event::Lost => State::Unknown,
-            };
-            // A new file may be given the number of the one that it replaces.
-            if !matches!(event, Event::Changed | Event::Closed) {
-                self.inode = None;
-            }
+            self.state = self.state.after(event);
+            self.count += u64::from(!matches!(event, Event::Opened | Event::ReaderClosed));
+            is_replaced |= matches!(event, Event::Created | Event::RenamedHere | Event::Lost);
+        }
+        // At once, since a new file may be given the number of the one that it replaces.
+        if is_replaced {
+            self.inode = None;
+            self.follow();
         }
     }
 
     fn is_whole(&mut self, stamp: Stamp) -> bool {
         self.state = match self.state {
-            State::Writing => return false,
+            State::Writing { .. } => return false,
             State::Saved => State::Whole(stamp),
             State::Whole(known) if known == stamp => return true,
             State::Still(known, since) if known == stamp && since.elapsed() < STILL_FOR => return false,
@@ -156,4 +179,29 @@ impl Watch {
 
 fn has_long_been_still(stamp: Stamp) -> bool {
     stamp.modified.and_then(|modified| modified.elapsed().ok()).is_some_and(|age| age >= STILL_FOR)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{
+        Event::{Changed, Opened, ReaderClosed, WriterClosed},
+        *,
+    };
+
+    fn is_saved(events: &[Event]) -> bool {
+        matches!(events.iter().fold(State::Unknown, |state, event| state.after(*event)), State::Saved)
+    }
+
+    #[test]
+    fn only_its_own_writer_ends_a_save() {
+        assert!(is_saved(&[Opened, Changed, WriterClosed]));
+        assert!(!is_saved(&[Opened, Changed, ReaderClosed]));
+        assert!(!is_saved(&[Opened, WriterClosed]));
+        let touched = [Opened, Changed, Opened, WriterClosed];
+        assert!(!is_saved(&touched));
+        assert!(!is_saved(&[&touched[..], &[Opened, ReaderClosed]].concat()));
+        assert!(is_saved(&[&touched[..], &[WriterClosed]].concat()));
+        // The same events, where the second to open it turns out to have been a reader.
+        assert!(is_saved(&[&touched[..], &[ReaderClosed]].concat()));
+    }
 }

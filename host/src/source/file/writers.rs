@@ -5,13 +5,15 @@ pub use linux::{Events, is_open_for_writing};
 #[cfg(not(target_os = "linux"))]
 pub use others::{Events, is_open_for_writing};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has events"))]
 pub enum Event {
     Created,
     Changed,
-    /// A writer closed it.
-    Closed,
+    /// To read or to write: the event does not say.
+    Opened,
+    WriterClosed,
+    ReaderClosed,
     RenamedHere,
     /// Some events were dropped, or the folder is gone.
     Lost,
@@ -40,6 +42,8 @@ mod linux {
         real: PathBuf,
         folder: Option<i32>,
         file: Option<i32>,
+        /// The last event, if the folder reported it. The file reports it again, next.
+        twin: Option<Event>,
     }
 
     impl Events {
@@ -47,7 +51,7 @@ mod linux {
             let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK);
             let inotify =
                 inotify.inspect_err(|error| tracing::warn!(%error, "inotify is not available")).ok()?;
-            Some(Self { inotify, real: PathBuf::new(), folder: None, file: None })
+            Some(Self { inotify, real: PathBuf::new(), folder: None, file: None, twin: None })
         }
 
         /// Watches the place that `path` leads to. True if that was watched already.
@@ -57,7 +61,7 @@ mod linux {
             let arrivals = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::EXCL_UNLINK;
             let folder = self.replace(self.folder, real.parent().unwrap_or(&real), writes | arrivals);
             let was_watched = folder.is_some() && folder == self.folder && real == self.real;
-            self.file = self.replace(self.file, &real, writes);
+            self.file = self.replace(self.file, &real, writes | WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE);
             self.folder = folder;
             self.real = real;
             was_watched
@@ -94,9 +98,13 @@ mod linux {
                     (ReadFlags::CREATE, Event::Created),
                     (ReadFlags::MOVED_TO, Event::RenamedHere),
                     (ReadFlags::MODIFY, Event::Changed),
-                    (ReadFlags::CLOSE_WRITE, Event::Closed),
+                    (ReadFlags::OPEN, Event::Opened),
+                    (ReadFlags::CLOSE_WRITE, Event::WriterClosed),
+                    (ReadFlags::CLOSE_NOWRITE, Event::ReaderClosed),
                 ];
-                events.extend(kinds.iter().find(|(flag, _)| flags.contains(*flag)).map(|(_, event)| *event));
+                let event = kinds.iter().find(|(flag, _)| flags.contains(*flag)).map(|(_, event)| *event);
+                let twin = std::mem::replace(&mut self.twin, event.filter(|_| in_folder));
+                events.extend(event.filter(|_| in_folder || event != twin));
                 // The file that was watched no longer has the name, so its writers no longer matter.
                 if flags.intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO)
                     && let Some(old) = self.file.take()

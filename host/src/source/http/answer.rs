@@ -1,47 +1,57 @@
 //! A response that arrived whole.
 
-use bytes::Bytes;
 use http::{HeaderMap, Response, StatusCode, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use regrant_core::answer::Flaw;
 
 use crate::{
     Outage,
     error::root_cause,
-    source::Unreachable,
+    source::{Unreachable, scope},
     text::{self, MAX_READING},
 };
 
 pub struct Answer {
     pub status: StatusCode,
     headers: HeaderMap,
-    pub body: Bytes,
+    pub body: Vec<u8>,
 }
 
 impl Answer {
     pub async fn read(
         response: Result<Response<Incoming>, hyper_util::client::legacy::Error>,
     ) -> Result<Self, Unreachable> {
-        let (head, body) =
+        let (head, mut body) =
             response.map_err(|error| Unreachable::new(Outage::NoAnswer, root_cause(&error)))?.into_parts();
         if body.size_hint().lower() > MAX_READING as u64 {
             return Err(Unreachable::too_large());
         }
         let is_framed =
             body.size_hint().exact().is_some() || head.headers.contains_key(header::TRANSFER_ENCODING);
-        match Limited::new(body, MAX_READING).collect().await.map(|body| body.to_bytes()) {
-            // Of all JSON texts, only a bare number does not show that it was cut off.
-            Ok(body) if head.status == 200 && !is_framed && body.last().is_some_and(u8::is_ascii_digit) => {
-                Err(Unreachable::new(
-                    Outage::Incomplete,
-                    "the body ends in a digit and has no length, so it may have been cut off",
-                ))
+        let charge = scope::charger();
+        let announced = body.size_hint().lower() as usize;
+        charge(announced)?;
+        let mut bytes = Vec::with_capacity(announced);
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|_| Unreachable::new(Outage::Incomplete, "the body was cut off"))?;
+            let Some(data) = frame.data_ref() else { continue };
+            if bytes.len() + data.len() > MAX_READING {
+                return Err(Unreachable::too_large());
             }
-            Ok(body) => Ok(Self { status: head.status, headers: head.headers, body }),
-            Err(error) if error.is::<LengthLimitError>() => Err(Unreachable::too_large()),
-            Err(_) => Err(Unreachable::new(Outage::Incomplete, "the body was cut off")),
+            if announced == 0 {
+                charge(data.len())?;
+            }
+            bytes.extend_from_slice(data);
         }
+        // Of all JSON texts, only a bare number does not show that it was cut off.
+        if head.status == 200 && !is_framed && bytes.last().is_some_and(u8::is_ascii_digit) {
+            return Err(Unreachable::new(
+                Outage::Incomplete,
+                "the body ends in a digit and has no length, so it may have been cut off",
+            ));
+        }
+        Ok(Self { status: head.status, headers: head.headers, body: bytes })
     }
 
     /// The headers as the core takes them. Of a value that is not UTF-8, only the start is kept.
@@ -74,8 +84,8 @@ impl Answer {
 /// The core's finding, with the line of configuration that would mend it.
 impl From<Flaw> for Unreachable {
     fn from(flaw: Flaw) -> Self {
-        const PAGES: &str =
-            "set `pages` to read them all, as in `pages = { items = \"/items\", next = \"/next\" }`";
+        const PAGES: &str = "set `pages` to read them all, such as `pages = {}` for an array with a Link header \
+            or `pages = { items = \"/items\", page = \"page\" }`";
         match flaw {
             Flaw::Cached(sign) => Self::new(Outage::NotFresh, sign),
             Flaw::Error(sign) => Self::new(

@@ -32,6 +32,7 @@ use crate::{
     Error, Outage,
     boundary::{Agent, Boundary, Files, Protect},
     net::http::Client,
+    offload,
 };
 
 #[derive(Clone, Default, Deserialize)]
@@ -103,19 +104,21 @@ impl Http {
         let service = &self.service;
         let url = service.address.url(subject)?;
         let mut answer = service.get(&url, secrets).await?;
-        if service.gone.iter().any(|gone| gone.matches(&answer)) {
+        if offload::sized(answer.body.len(), || service.gone.iter().any(|gone| gone.matches(&answer))) {
             return Ok(Reading::Gone);
         }
         let Some(pager) = &self.pager else {
-            let text = answer.text()?;
-            inspect(Some(parse(&text)?.root()), &answer.headers(), service.declared)?;
-            return Ok(Reading::Document(text));
+            return offload::sized(answer.body.len(), || {
+                let text = answer.text()?;
+                inspect(Some(parse(&text)?.root()), &answer.headers(), service.declared)?;
+                Ok(Reading::Document(text))
+            });
         };
         let mut pass = Pass::new(pager, &url, service.declared)?;
-        while let Some(next) = pass.take(&answer)? {
-            answer = service.get(next, secrets).await?;
+        while let Some(next) = offload::sized(answer.body.len(), || pass.take(&answer))? {
+            answer = service.get(next.as_str(), secrets).await?;
         }
-        pass.finish()
+        offload::sized(pass.bytes, || pass.finish())
     }
 }
 

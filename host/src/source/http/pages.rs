@@ -85,7 +85,7 @@ pub struct Pass<'a> {
     /// What each page said of the list.
     extents: Vec<Extent>,
     requests: usize,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl<'a> Pass<'a> {
@@ -108,9 +108,19 @@ impl<'a> Pass<'a> {
     }
 
     /// Takes a page, and returns the address of the one after it.
-    pub fn take(&mut self, answer: &Answer) -> Result<Option<&str>, Unreachable> {
-        let text = answer.text()?;
+    pub fn take(&mut self, answer: &Answer) -> Result<Option<Url>, Unreachable> {
         self.requests += 1;
+        if self.requests > 1 && answer.status != 200 {
+            let is_past_the_end =
+                answer.status == 404 && self.pager.settings.page.is_some() && self.has_the_bare_count();
+            let failed = format_args!("the status of a later page is {}", answer.status);
+            return if is_past_the_end {
+                Ok(None)
+            } else {
+                Err(Unreachable::new(Outage::SourceError, failed))
+            };
+        }
+        let text = answer.text()?;
         self.bytes += text.len();
         if self.bytes > MAX_READING {
             return Err(Unreachable::too_large());
@@ -130,8 +140,8 @@ impl<'a> Pass<'a> {
         if next.origin() != self.url.origin() {
             return Err(incomplete("the next page is at another origin"));
         }
-        self.url = next;
-        Ok(Some(self.url.as_str()))
+        self.url = next.clone();
+        Ok(Some(next))
     }
 
     fn take_page(
@@ -202,9 +212,18 @@ impl<'a> Pass<'a> {
     /// Some services answer with an error, or with the last page again, when asked for one too many.
     fn has_all_that_is_stated(&self) -> bool {
         let Some(last) = self.extents.last() else { return false };
-        let is_met = |stated: Option<&Count>, read: usize| stated.map(|stated| stated.number <= read as u64);
-        let items = is_met(last.items.as_ref().or(last.total.as_ref()), self.items.len());
-        last.more.is_none() && is_met(last.pages.as_ref(), self.extents.len()).or(items) == Some(true)
+        let is_met = |stated: Option<&Count>, read: u64| stated.map(|stated| stated.number <= read);
+        let by_pages = is_met(last.pages.as_ref(), self.extents.len() as u64)
+            .or_else(|| is_met(last.last_page.as_ref(), last.page_number?));
+        // On the first page, a bare total or count may be that page's own.
+        let by_items = is_met(last.items.as_ref(), self.items.len() as u64)
+            .unwrap_or(self.extents.len() > 1 && self.has_the_bare_count());
+        last.more.is_none() && by_pages.unwrap_or(by_items)
+    }
+
+    fn has_the_bare_count(&self) -> bool {
+        let stated = self.extents.last().and_then(|last| last.total.as_ref().or(last.count.as_ref()));
+        stated.is_some_and(|stated| stated.number == self.items.len() as u64)
     }
 
     /// The page that `next` or the `Link` header names.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use percent_encoding::percent_decode_str;
 use regrant_json::{Document, Value, push_string};
 
+use crate::offload;
+
 const REDACTED: &str = "[secret]";
 /// A shorter text may well be a fact too, so it is replaced only after its parameter's name.
 const MIN_LENGTH: usize = 8;
@@ -68,9 +70,10 @@ impl Secrets {
         if self.0.is_empty() || !(json.contains(['%', '\\']) || self.occur_in(&json)) {
             return json;
         }
-        let Ok(document) = Document::parse(&json) else { return json };
         let mut edits = Vec::new();
-        self.find(document.root(), &mut edits);
+        let _ = offload::sized(json.len(), || {
+            Document::parse(&json).map(|document| self.find(document.root(), &mut edits))
+        });
         let (mut out, mut done) = (String::with_capacity(json.len()), 0);
         for (span, text) in edits {
             out += json.get(done..span.start).unwrap_or_default();

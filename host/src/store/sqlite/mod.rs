@@ -1,11 +1,15 @@
 //! The store in an SQLite file.
 //!
 //! Calls block. Writes have a thread of their own, and a read in WAL mode waits for no writer and
-//! takes less time than handing it to another thread would.
+//! takes less time than handing it to another thread would, unless it is a long one.
+
+mod backup;
+mod reserve;
+mod wal;
 
 use std::{
     io,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -17,15 +21,38 @@ use rusqlite::{
     types::{Assign, Null, ValueRef},
 };
 
+pub use self::reserve::Reserve;
 use super::{
     database::{Database, Row, Statement, Transaction, Value},
     schema,
 };
-use crate::{Error, boundary::Boundary, source::Unreachable, text};
+use crate::{Error, boundary::Boundary, offload, source::Unreachable, text};
 
 /// Opaque text longer than this is stored as a BLOB: its length in four bytes, little-endian, and an
 /// LZ4 block. Writing it would cost more than compressing it does.
 const COMPRESS_ABOVE: usize = 8 << 10;
+
+/// What the reserve keeps back from a fold, so that revocations still have room if the fold fails.
+const SPARE_BYTES: u64 = 256 << 10;
+
+/// A file whose name is the database's and a suffix, such as `-wal`.
+fn side_file(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub fn head_path(database: &Path, configured: Option<&Path>) -> PathBuf {
+    configured.map_or_else(|| database.with_extension("head"), Path::to_owned)
+}
+
+fn foreign_log(path: &Path) -> Error {
+    Error::store(format_args!(
+        "{} is older than the -wal file beside it, as when a backup is copied over it; put the current store back, \
+         or run `regrant restore`, which accepts this one without that file and revokes every grant in it",
+        path.display()
+    ))
+}
 
 #[derive(Clone, Default)]
 struct Idle(Arc<Mutex<Vec<Connection>>>);
@@ -50,6 +77,9 @@ impl Sqlite {
         let failed = |error: &dyn std::fmt::Display| {
             Error::store(format_args!("cannot open {}: {error}", path.display()))
         };
+        if wal::is_foreign(path) {
+            return Err(foreign_log(path));
+        }
         // SQLite gives its side files the mode of the database.
         match text::create_private(path) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(failed(&error)),
@@ -66,6 +96,9 @@ impl Sqlite {
         connection
             .execute_batch(&format!("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; {}", schema::META))
             .map_err(|error| failed(&error))?;
+        // From here on, a copy that was made before this start does not go with the log. On a full
+        // disk it may fail, and the store still opens.
+        let _ = wal::fold(&connection);
         store.writers.lock().push(connection);
         Ok(store)
     }
@@ -82,7 +115,7 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(32);
         // FULL syncs the log at each commit; fullfsync makes that true on macOS.
         connection.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 1000; PRAGMA journal_size_limit = 67108864",
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 67108864",
         )?;
         Ok(connection)
     }
@@ -92,12 +125,13 @@ impl Sqlite {
 impl Database for Sqlite {
     async fn query(&self, statement: Statement) -> Result<Vec<Row>, Error> {
         let connection = self.take(&self.readers).map_err(Error::store)?;
-        let rows = run(&connection, &statement).map_err(Error::store)?;
+        let size = if statement.is_long { offload::LARGE } else { 0 };
+        let rows = offload::sized(size, || run(&connection, &statement)).map_err(Error::store)?;
         self.readers.lock().push(connection);
         Ok(rows)
     }
 
-    async fn begin(&self) -> Result<Box<dyn Transaction>, Error> {
+    async fn begin(&self, first: Statement) -> Result<(Box<dyn Transaction>, Vec<Row>), Error> {
         let connection = self.take(&self.writers).map_err(Error::store)?;
         // SQLite would go on writing to a file that has no name any more, and that evidence would be lost.
         if identity(&self.path) != self.identity {
@@ -107,7 +141,46 @@ impl Database for Sqlite {
             )));
         }
         connection.execute_batch("BEGIN IMMEDIATE").map_err(Error::store)?;
-        Ok(Box::new(Writing { connection, home: self.writers.clone() }))
+        let rows = run(&connection, &first).map_err(Error::store)?;
+        Ok((Box::new(Writing { connection, home: self.writers.clone() }), rows))
+    }
+
+    fn release_reserve(&self) -> bool {
+        Reserve::beside(&self.path).release()
+    }
+
+    fn keep_reserve(&self) {
+        let reserve = Reserve::beside(&self.path);
+        // Emptying the log frees at least as much as the fold takes, and makes the pages that an archive
+        // has freed usable. A fold that ran out of space halfway would only use the reserve up.
+        if let Ok(connection) = self.take(&self.writers) {
+            let fits = |growth| reserve.space().is_some_and(|(free, _)| growth + SPARE_BYTES <= free);
+            if wal::growth(&connection, &self.path).is_ok_and(fits) {
+                let _ = wal::empty(&connection);
+            }
+            self.writers.lock().push(connection);
+        }
+        reserve.keep();
+    }
+
+    fn close(&self) -> Result<(), Error> {
+        self.readers.lock().clear();
+        // A fold would write to a file that is no longer the store, or to another's.
+        if identity(&self.path) != self.identity {
+            return Ok(());
+        }
+        let connection = self.take(&self.writers).map_err(Error::store)?;
+        self.writers.lock().clear();
+        let emptied = wal::empty(&connection).or_else(|error| {
+            if self.release_reserve() {
+                wal::empty(&connection).inspect(|()| self.keep_reserve())
+            } else {
+                Err(error)
+            }
+        });
+        self.writers.lock().clear();
+        // The last connection to close removes the side files.
+        emptied.map_err(Error::store)
     }
 
     async fn boundary(&self) -> Result<Option<Boundary>, Unreachable> {
@@ -142,7 +215,7 @@ impl Transaction for Writing {
             .map_err(Error::store)
     }
 
-    async fn migrate(&mut self, script: &str) -> Result<(), Error> {
+    async fn run_script(&mut self, script: &str) -> Result<(), Error> {
         // Only a key that is spelt INTEGER is the table's own row number.
         let script = script.replace("BIGINT", "INTEGER").replace("/* WITHOUT ROWID */", "WITHOUT ROWID");
         self.connection.execute_batch(&script).map_err(Error::store)
@@ -150,6 +223,8 @@ impl Transaction for Writing {
 
     async fn commit(self: Box<Self>) -> Result<(), Error> {
         self.connection.execute_batch("COMMIT").map_err(Error::store)?;
+        // The commit is durable whatever becomes of this, and the next one tries again.
+        let _ = wal::fold_if_due(&self.connection);
         self.home.lock().push(self.connection);
         Ok(())
     }

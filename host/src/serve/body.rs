@@ -1,0 +1,90 @@
+//! Reading a request's body, within the limits on its size, its time and the memory for all bodies.
+
+use std::{ops::Deref, sync::Arc, time::Duration};
+
+use axum::{
+    body::{Body, HttpBody},
+    http::StatusCode,
+};
+use http_body_util::{BodyExt, Limited};
+
+use super::problem::Problem;
+use crate::{
+    Error,
+    memory::{Budget, Lease, Share},
+    text::{self, MAX_REQUEST},
+};
+
+/// A body that is still arriving after this long is holding a connection for nothing.
+const BODY_TIME: Duration = Duration::from_secs(30);
+/// A body of up to this size is part of what its connection is charged.
+const SMALL: usize = 8 << 10;
+/// A body is held as it came, as text, as a call's arguments, and in the component.
+const COPIES: usize = 4;
+/// As many as there can be connections, so only time limits the wait.
+const MAX_WAITING: usize = 1 << 20;
+
+/// The memory for bodies. Callers with neither a key nor a grant cannot take it all.
+pub struct Bodies {
+    pub of_known_callers: Arc<Share>,
+    pub of_strangers: Arc<Share>,
+}
+
+impl Bodies {
+    pub fn new(budget: Budget) -> Self {
+        let eighth = budget.for_bodies() / 8;
+        let share = |bytes| Share::divide(bytes, 1, MAX_WAITING)();
+        Self { of_known_callers: share(7 * eighth), of_strangers: share(eighth) }
+    }
+}
+
+/// A body. Keep it until the request is answered, since its lease covers what is made from it.
+pub struct Text {
+    text: String,
+    _lease: Option<Lease>,
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+pub async fn read(memory: &Arc<Share>, mut body: Body) -> Result<Text, Problem> {
+    let read = tokio::time::timeout(BODY_TIME, collect(memory, &mut body)).await;
+    let read = read.unwrap_or_else(|_| Err(cut_off()));
+    // The answer goes out at once, and more of the body is then read and dropped. Closing a socket with
+    // unread data resets it, and a client that is still sending would see only that.
+    if read.is_err() {
+        let discard = async {
+            let mut rest = Limited::new(body, 16 * MAX_REQUEST);
+            while let Some(Ok(_)) = rest.frame().await {}
+        };
+        tokio::spawn(tokio::time::timeout(Duration::from_secs(2), discard));
+    }
+    read
+}
+
+async fn collect(memory: &Arc<Share>, body: &mut Body) -> Result<Text, Problem> {
+    let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+    let (mut bytes, mut lease) = (Vec::new(), None);
+    loop {
+        if announced.unwrap_or(bytes.len()) > MAX_REQUEST {
+            let detail = "the request is over the limit of 1 MiB";
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail));
+        }
+        if lease.is_none() && announced.unwrap_or(bytes.len()) > SMALL {
+            lease = Some(memory.lease(COPIES * announced.unwrap_or(MAX_REQUEST)).await?);
+        }
+        let Some(frame) = body.frame().await else { break };
+        bytes.extend_from_slice(frame.map_err(|_| cut_off())?.data_ref().map_or(&[], |data| data));
+    }
+    let text = text::decode(&bytes).map_err(|_| Error::invalid("", "the body is not UTF-8"))?;
+    Ok(Text { text: text.into_owned(), _lease: lease })
+}
+
+fn cut_off() -> Problem {
+    Error::invalid("", "the body did not arrive whole").into()
+}
