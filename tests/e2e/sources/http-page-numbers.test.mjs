@@ -22,6 +22,7 @@ const APIS = {
     says: (list, number) => ({ number, totalPages: pagesOf(list), last: number + 1 >= pagesOf(list) }),
   },
   strict: { first: 1, says: (list) => ({ totalItems: list.length }), past: () => ({ status: 404 }) },
+  django: { first: 1, says: (list) => ({ count: list.length }), past: () => ({ status: 404 }) },
   "last-page": { first: 0, says: (list, page) => ({ page, last_page: pagesOf(list) - 1 }) },
   "own-count": { first: 1, says: (_list, _page, roles) => ({ count: roles.length }) },
   "own-total": { first: 1, says: (_list, _page, roles) => ({ total: roles.length }) },
@@ -85,12 +86,11 @@ test("page numbers", async (t) => {
     assert.equal(asked.join(""), "12341234");
   });
 
-  await t.test("a bare count that is more than a page holds is the total", async () => {
-    service.answer = (request) => {
-      const { body } = paged(request);
-      return body.roles.length > 0 ? { body: { ...body, count: list.length } } : { status: 404 };
-    };
-    assert.deepEqual((await host.issue({ source: "from-one" })).grant.source_snapshot.roles, list);
+  await t.test("a 404 before a bare count is met is not the end", async () => {
+    const grant = await host.issue({ source: "django" });
+    service.answer = (request) =>
+      request.url.searchParams.get("page") === "3" ? { status: 404 } : paged(request);
+    assert.equal((await grant.check()).decision, "REFUSED_UNREACHABLE");
   });
 
   await t.test("a parameter that the service ignores gives no grant", async () => {
