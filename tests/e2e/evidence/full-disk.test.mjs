@@ -77,7 +77,10 @@ for (const filler of ["another program", "the evidence"]) {
 
     if (filler === "another program") {
       await t.test("the reserve comes back with the space", () =>
-        eventually("the reserve", async () => (await busy.check()) && reserveOf(disk) === 4 * MIB),
+        eventually(
+          "the reserve",
+          async () => (await expectOn(host, busy, ALLOW)) && reserveOf(disk) === 4 * MIB,
+        ),
       );
     }
   });

@@ -28,11 +28,10 @@ export async function expectOn(host, { call }, wanted) {
 /** A new grant is allowed. */
 export const assertWorks = async (host) => expectOn(host, await issue(host), ALLOW);
 
-export async function assertUnavailable(host, call, detail = /./) {
+export async function assertUnavailable(host, call) {
   const { status, body, headers } = await host.request("POST", "/v1/check", call, CHECKER);
   assert.deepEqual([status, body.code, body.decision], [503, "store_unavailable", undefined]);
   assert.deepEqual([headers.get("regrant-decision"), headers.get("retry-after")], [null, "1"]);
-  assert.match(body.detail, detail);
 }
 
 /** Asks until `holds` does. */

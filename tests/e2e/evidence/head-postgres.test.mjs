@@ -2,12 +2,21 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ALLOW } from "../support/expect.mjs";
-import { together } from "../support/load.mjs";
+import { checkOn, together } from "../support/load.mjs";
 import { startPostgres } from "../support/postgres.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { assertNoStart, postgresStore } from "../support/stores.mjs";
 import { accept, backUp } from "./backups.mjs";
-import { assertUnavailable, assertWorks, expectOn, health, issue, REVOKED, revoke } from "./grants.mjs";
+import {
+  assertUnavailable,
+  assertWorks,
+  expectOn,
+  health,
+  issue,
+  NO_GRANT,
+  REVOKED,
+  revoke,
+} from "./grants.mjs";
 import { assertVerifies, exportLog } from "./logs.mjs";
 
 const ADVICE = /regrant restore/;
@@ -36,7 +45,8 @@ test("two hosts and a restored database", async (t) => {
       const a = await serve(stopped);
       await write(a, count);
 
-      for (const host of [b, a, b]) await assertUnavailable(host, issued.call, ADVICE);
+      for (const host of [b, a, b]) await assertUnavailable(host, issued.call);
+      assert.match((await checkOn(a, issued.call)).detail, ADVICE);
       assert.deepEqual([await health(a), await health(b)], [503, 503]);
       await assertNoStart(serve(), 1, ADVICE);
 
@@ -66,6 +76,17 @@ test("two hosts and a restored database", async (t) => {
       const { a, b, issued, backup } = await scene(t);
       await backup.restore();
       for (const host of [a, b]) await expectOn(host, issued, REVOKED);
+    },
+  );
+
+  await t.test(
+    "a second restore of one backup holds for all, though its host missed the first",
+    async (t) => {
+      const { a, b, backup } = await scene(t);
+      await backup.restore(b);
+      const issued = await issue(b);
+      await backup.restore(a);
+      for (const host of [b, a]) await expectOn(host, issued, NO_GRANT);
     },
   );
 

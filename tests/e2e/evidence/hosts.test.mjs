@@ -17,8 +17,12 @@ test("several hosts on PostgreSQL", async (t) => {
   // Together, so that they race to create the schema.
   const [a, b] = await together(2, () => store.host(t, source));
 
-  await t.test("a host keeps nothing on its own disk", () => {
-    assert.deepEqual(readdirSync(a.dir), ["regrant.toml"]);
+  await t.test("a host keeps only the log's head on its own disk", () => {
+    assert.deepEqual(readdirSync(a.dir, { recursive: true }).sort(), [
+      "regrant.toml",
+      "state",
+      "state/regrant.head",
+    ]);
   });
 
   await t.test("a grant is asked for, approved, checked and revoked on different hosts", async () => {

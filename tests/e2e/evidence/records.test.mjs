@@ -42,7 +42,7 @@ eachStore("what the log holds", async (t, store) => {
   const sources = [
     registry.source(`${plain}\nwatch = ["/role"]\nceiling = "/ceiling"`),
     registry.source('version = "/n"\nignore = ["/n"]', "counted"),
-    registry.source("", "whole"),
+    registry.source("whole = true", "whole"),
     `[sources.file]\nkind = "file"\npath = ${JSON.stringify(file)}\nagent_writable = false\n`,
     ...seeds.map((seed) => registry.source(generatedRules(seed).join("\n"), `generated-${seed}`)),
   ].join("");

@@ -43,7 +43,7 @@ eachStore("what a store refuses", async (t, store) => {
     assert.equal(verdict(await check()), "ALLOW source_unchanged");
   });
 
-  await t.test("a store that has gone back in time allows nothing until the host restarts", async (t) => {
+  await t.test("a store that has gone back in time allows nothing, even after a restart", async (t) => {
     const { grant, call } = await host.issue({ source: "registry" });
     const backup = await exportLog(host);
     await host.request("DELETE", `/v1/grants/${grant.grant_id}`);
@@ -57,8 +57,7 @@ eachStore("what a store refuses", async (t, store) => {
     );
     assert.equal((await host.request("GET", "/healthz")).status, 503);
     await host.stop();
-    const restarted = await store.host(t, registry.source());
-    assert.equal(verdict(await checkOn(restarted, call)), "ALLOW source_unchanged");
+    await assertNoStart(store.host(t, registry.source()), 1, /regrant restore/);
   });
 });
 
