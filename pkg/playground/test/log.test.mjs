@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import test, { before } from "node:test";
+import { NEWER, timed } from "../../../tests/e2e/evidence/format-2.mjs";
 import { bodyOf, forge, publicKey, seal } from "../../../tests/e2e/evidence/logs.mjs";
 import { Workspace, workspace } from "./binary.mjs";
 import { visit } from "./browser.mjs";
@@ -171,6 +172,7 @@ test("the page passes the logs that regrant audit verify passes, and no others",
     "from an anchor": [sealAt("anchor", 2), ...lines.slice(2)],
     "blank lines": lines.flatMap((line) => ["", line]),
     "CRLF twice over": lines.map((line) => `${line}\r\r`),
+    "both formats": forge([...Object.values(NEWER), ...bodies]),
   };
   const unsound = {
     "start cut off": lines.slice(2),
@@ -186,6 +188,11 @@ test("the page passes the logs that regrant audit verify passes, and no others",
     "undated case": resigned(/"now":"[^"]+"/, '"now":null'),
     "another verdict": resigned('"BLOCK"', '"ALLOW"'),
     "other paths": resigned('"changed":[]', '"changed":["/role"]'),
+    "seal in format 2": lastSeal('"v":1', '"v":2'),
+    "allowed after its latest time": forge([timed("20:30:00", "21:00:00", "source_unchanged")]),
+    ...Object.fromEntries(
+      Object.values(NEWER).map((body, n) => [`format 1, ${n}`, forge([...bodies, body], undefined, () => 1)]),
+    ),
   };
   const [page, binary, wanted] = [{}, {}, {}];
   for (const [name, altered] of Object.entries({ ...sound, ...unsound })) {

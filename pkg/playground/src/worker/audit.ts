@@ -3,20 +3,24 @@
 import type { Json } from "regrant";
 import type { Finding } from "../model.ts";
 import { plural } from "../words.ts";
-import { label } from "./json.ts";
+import { isObject, type JsonObject, label } from "./json.ts";
 import { type Line, linesOf } from "./log.ts";
 import { textOf } from "./open.ts";
 
 /** A record's hash covers its line after this. */
 const HASH_PREFIX = /^\{"hash":"([0-9a-f]{64})",/;
 
-const RECORD_KINDS: unknown[] = ["decision", "approval", "issue", "token", "revocation", "prune"];
+const FORMAT_1_KINDS: unknown[] = ["decision", "approval", "issue", "token", "revocation", "prune"];
+const FORMAT_2_KINDS: unknown[] = ["restore", "count"];
 /** The signature covers all but itself, so any further field could have been added by anyone. */
 const SEAL_FIELDS = ["v", "kind", "seq", "head", "at", "signature"];
 
 const utf8 = (text: string) => new TextEncoder().encode(text);
 const fails = (text: string): Finding => ({ status: "fails", text });
 const unchecked = (why: string): Finding => ({ status: "unchecked", text: `Not checked: ${why}` });
+
+const needsFormat2 = ({ kind, case: facts }: JsonObject) =>
+  FORMAT_2_KINDS.includes(kind) || (isObject(facts) && Object.hasOwn(facts, "latest_time"));
 
 function fromHex(text: Json | undefined, length: number): Uint8Array<ArrayBuffer> | null {
   if (typeof text !== "string" || text.length !== length * 2 || /[^0-9a-f]/i.test(text)) return null;
@@ -52,13 +56,16 @@ export async function followChain(file: File): Promise<Chain> {
       if (entry.seq !== seq || entry.head !== head) return broken(line, "does not seal the record before it");
       if (Object.keys(entry).some((field) => !SEAL_FIELDS.includes(field)))
         return broken(line, "has a field that no signature covers");
+      if (entry.v !== 1) return broken(line, "is a seal that is not in format 1");
       seals.push(line);
     } else {
       const [prefix = "", hash] = HASH_PREFIX.exec(text) ?? [];
       if (hash !== (await sha256(text.slice(prefix.length)))) return broken(line, "does not match its hash");
       if (entry.seq !== seq + 1 || entry.prev !== head)
         return broken(line, "does not follow the record before it");
-      if (!RECORD_KINDS.includes(entry.kind)) return broken(line, "is a record of no known kind");
+      if (![...FORMAT_1_KINDS, ...FORMAT_2_KINDS].includes(entry.kind))
+        return broken(line, "is a record of no known kind");
+      if (entry.v !== 2 && needsFormat2(entry)) return broken(line, "is a record that needs format 2");
       [seq, head] = [seq + 1, hash];
     }
     last = line;

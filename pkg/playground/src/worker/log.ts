@@ -21,7 +21,8 @@ export function* linesOf(log: string): Generator<Line> {
     const number = index + 1;
     try {
       const entry = parse(text);
-      if (!isObject(entry) || entry.v !== 1) throw new Error(`line ${number} is not version 1 evidence`);
+      if (!isObject(entry) || (entry.v !== 1 && entry.v !== 2))
+        throw new Error(`line ${number} is not evidence in format 1 or 2`);
       yield { number, text, entry };
     } catch (error) {
       throw isInvalid(error) ? new Error(error.message.replace("(line 1,", `(line ${number},`)) : error;
