@@ -116,6 +116,14 @@ test("two hosts ten minutes apart", async (t) => {
     });
   }
 
+  await t.test("it says `expired` even where it has another reason to block", async () => {
+    for (const [fields, more] of [[{ pending: true }], [{}, { scope: "write:logs" }]]) {
+      const issued = await issue(slow, { ttl: "5m", ...fields });
+      await issue(fast);
+      assert.equal(verdict(await issued.check(more)), EXPIRED);
+    }
+  });
+
   await t.test("the log verifies", async () => assertVerifies((await exportLog(slow)).text));
 });
 
