@@ -7,7 +7,7 @@ import { signal } from "../support/load.mjs";
 import { check, health } from "./clients.mjs";
 import { expectNormal } from "./expect.mjs";
 import { revoke, slowGrant } from "./loads.mjs";
-import { startStage } from "./stage.mjs";
+import { closing, startStage } from "./stage.mjs";
 
 test("/healthz and a revocation overtake a component call of seconds", async (t) => {
   // With one thread, one call would be enough to stall the rest on any machine.
@@ -17,7 +17,7 @@ test("/healthz and a revocation overtake a component call of seconds", async (t)
   stage.handlers.unordered = (request, response) => {
     // The connection closes once the whole reading is sent.
     read.fire(once(request.socket, "close"));
-    serve(request, response.setHeader("connection", "close"));
+    closing(serve)(request, response);
   };
   const checking = check(stage, grant.call);
   await read.fired;

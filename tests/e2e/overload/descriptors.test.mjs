@@ -10,7 +10,7 @@ import { succeed } from "../support/host.mjs";
 import { ask, counted, OVERLOADED } from "./clients.mjs";
 import { expectEach, expectNormal, expectOnly } from "./expect.mjs";
 import { checksAtOnce, manyReads } from "./loads.mjs";
-import { SMALL, serving, startStage } from "./stage.mjs";
+import { closing, SMALL, serving, startStage } from "./stage.mjs";
 
 const limitsOf = ({ pid }) =>
   /Max open files +(\d+) +(\d+)/.exec(readFileSync(`/proc/${pid}/limits`, "utf8")).slice(1);
@@ -28,8 +28,7 @@ for (const hard of [4096, 1024]) {
 test("a read for which no descriptor is left is refused as overloaded", async (t) => {
   const stage = await startStage(t);
   // The host keeps no connection to the source.
-  stage.handlers.plain = (request, response) =>
-    serving(SMALL)(request, response.setHeader("connection", "close"));
+  stage.handlers.plain = closing(serving(SMALL));
   writeFileSync(join(stage.dir, "roles.yaml"), "agents: { s0: { role: admin } }");
   const calls = [...(await stage.grants("plain", 1)), ...(await stage.grants("file", 1))];
   const agent = new Agent({ keepAlive: true });

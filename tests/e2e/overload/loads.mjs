@@ -6,7 +6,7 @@ import { directoryEntry } from "../../bench/cases.mjs";
 import { ISSUER } from "../support/host.mjs";
 import { seeded, together } from "../support/load.mjs";
 import { ask, check, outcomes, sendRaw } from "./clients.mjs";
-import { SMALL, serving } from "./stage.mjs";
+import { closing, SMALL, serving } from "./stage.mjs";
 
 const bytesOf = (value) => Buffer.from(JSON.stringify(value));
 export const LARGE = bytesOf(directoryEntry(8_000_000));
@@ -65,11 +65,11 @@ export async function savedYaml(stage, seconds) {
     });
 }
 
-/** 900 checks at once, on as many subjects of a source that takes half a second to answer. */
+/** 900 checks at once, on as many subjects of a source that takes half a second and a new connection for each. */
 export async function manyReads(stage) {
   stage.handlers.watched = serving(SMALL);
   const calls = await stage.grants("watched", 900);
-  stage.handlers.watched = (...exchange) => setTimeout(serving(SMALL), 500, ...exchange);
+  stage.handlers.watched = (...exchange) => setTimeout(closing(serving(SMALL)), 500, ...exchange);
   return () => checksAtOnce(stage, calls, 900);
 }
 

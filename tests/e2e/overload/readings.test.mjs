@@ -59,8 +59,8 @@ test("200 checks at once on 8 MB readings", { concurrency: true }, (t) =>
 );
 
 test("one save of a YAML file of 100,000 entries fails no check, at 50 a second", async (t) => {
-  const stage = await startStage(t, { timeout: "10s" });
-  const load = await savedYaml(stage, 5);
+  const stage = await startStage(t, { timeout: "5s" });
+  const load = await savedYaml(stage, 8);
   expectOnly(await load(), ALLOW);
   // Only the saved file has this entry.
   const { call } = await stage.issue({ source: "file", subject: "newcomer" });

@@ -17,6 +17,10 @@ export const serving =
     response.writeHead(200, { "content-type": "application/json", ...length }).end(body);
   };
 
+/** A handler that closes the connection after its answer. */
+export const closing = (handler) => (request, response) =>
+  handler(request, response.setHeader("connection", "close"));
+
 /** A program that runs the binary after these shell commands, as the same process. */
 function after(t, commands) {
   const path = join(tempDir(t), "regrant");
