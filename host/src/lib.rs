@@ -94,7 +94,9 @@ pub mod fuzzing {
         serve::mcp::{
             events::Events,
             message::{Message, Unchecked},
+            request::Need,
         },
         source::file::{toml::convert as toml_to_json, yaml::convert as yaml_to_json},
+        source::http::secrets::Secrets,
     };
 }

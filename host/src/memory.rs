@@ -12,7 +12,7 @@ use crate::Error;
 /// Leases are counted in these, since a semaphore gives at most 2^32 permits at once.
 const UNIT: usize = 1 << 10;
 /// Work that has waited this long for memory is refused as overloaded.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// How many bytes a host may hold, and what each kind of work gets of them.
 #[derive(Clone, Copy, Debug)]
@@ -72,8 +72,17 @@ impl Share {
     }
 
     pub async fn lease(self: &Arc<Self>, bytes: usize) -> Result<Lease, Error> {
-        let permit = self.take(self.units(bytes)).await?;
-        Ok(Lease(Arc::new(Held { share: self.clone(), permits: Mutex::new(vec![permit]) })))
+        self.take(self.units(bytes)).await.map(|permit| self.leased(permit))
+    }
+
+    /// For bytes that are held already, and so cannot wait.
+    #[cfg(feature = "server")]
+    pub fn try_lease(self: &Arc<Self>, bytes: usize) -> Option<Lease> {
+        self.try_take(self.units(bytes)).map(|permit| self.leased(permit))
+    }
+
+    fn leased(self: &Arc<Self>, permit: OwnedSemaphorePermit) -> Lease {
+        Lease(Arc::new(Held { share: self.clone(), permits: Mutex::new(vec![permit]) }))
     }
 
     /// A job that is larger than the common part takes all of that, so that it can still run, alone.

@@ -136,16 +136,18 @@ async fn a_check_never_rests_on_a_read_that_began_before_it() {
 async fn a_grant_that_ends_during_the_read_is_blocked() {
     let setting = setting().await;
     let advance = async |hours| *setting.world.now.lock().unwrap() += SignedDuration::from_hours(hours);
-    assert_eq!(setting.reason_despite(advance(1)).await, "expired");
-    advance(-1).await;
     assert_eq!(setting.reason_despite(async {}).await, "source_unchanged");
+    assert_eq!(setting.reason_despite(advance(1)).await, "expired");
+    assert_eq!(setting.verified_verdicts().await, 2);
+
+    let setting = self::setting().await;
     assert_eq!(
         setting
             .reason_despite(async { drop(setting.gate.revoke("test", &setting.grant_id).await.unwrap()) })
             .await,
         "revoked"
     );
-    assert_eq!(setting.verified_verdicts().await, 3);
+    assert_eq!(setting.verified_verdicts().await, 1);
 }
 
 #[tokio::test]
@@ -192,4 +194,45 @@ async fn the_layer_lets_only_an_allow_through() {
     *world.role.lock().unwrap() = "viewer";
     let (status, body) = send("/tools/refund", &token).await;
     assert!(status == 403 && body.contains("REFUSED_STALE") && !body.contains("viewer"), "{body}");
+}
+
+#[tokio::test]
+async fn a_clock_that_is_set_back_revives_nothing() {
+    let setting = setting().await;
+    let set_clock = |hours| *setting.world.now.lock().unwrap() += SignedDuration::from_hours(hours);
+    let reason =
+        async |call: &CheckRequest| setting.gate.check("test", call).await.unwrap().reason.to_string();
+    // The only record of the later time is about no grant at all, and is written during the check's read.
+    let jump = async {
+        set_clock(24 * 365);
+        assert_eq!(reason(&CheckRequest::new("rg_unknown", "agent:b", "refund")).await, "no_grant");
+        set_clock(-24 * 365);
+    };
+    assert_eq!(setting.reason_despite(jump).await, "expired");
+
+    let request = IssueRequest::new("agent:a", "refund", "world", "1h");
+    let later =
+        CheckRequest::new(&setting.gate.issue("test", request).await.unwrap().token, "agent:a", "refund");
+    assert_eq!([reason(&later).await, reason(&setting.call).await], ["source_unchanged", "expired"]);
+}
+
+#[tokio::test]
+async fn a_store_opens_only_if_it_extends_the_noted_head() {
+    let setting = setting().await;
+    let path = |name| setting.folder.path().join(name);
+    let key = || SigningKey::load(&path("key")).unwrap();
+    Store::backup_sqlite(&path("db"), &path("backup")).unwrap();
+    assert!(setting.gate.check("test", &setting.call).await.unwrap().allows());
+    let in_use = Store::restore_sqlite(&path("db"), None, Some(&path("backup")), &key()).await;
+    assert!(in_use.unwrap_err().to_string().contains("a host is using it"));
+    setting.gate.close().await.unwrap();
+    assert!(!path("db-wal").exists());
+
+    std::fs::copy(path("backup"), path("db")).unwrap();
+    assert!(Store::sqlite(&path("db"), key()).await.err().unwrap().to_string().contains("regrant restore"));
+    let restored = Store::restore_sqlite(&path("db"), None, None, &key()).await.unwrap();
+    assert_eq!((restored.revoked, restored.seq, restored.noted_seq), (1, 2, Some(2)));
+    let store = Store::sqlite(&path("db"), key()).await.unwrap();
+    let gate = Gate::builder(Engine::new().unwrap(), store).build().await.unwrap();
+    assert_eq!(gate.check("test", &setting.call).await.unwrap().reason.to_string(), "revoked");
 }

@@ -21,7 +21,7 @@ export function withCore(call, rename) {
         if (thrown instanceof Error) {
             throw new RegrantError("gate_failure", `the core failed: ${thrown.message}`, { cause: thrown });
         }
-        const { code, message, ...details } = thrown;
+        const { code, message, ...details } = JSON.parse(thrown);
         const { field, reason } = details;
         throw RegrantError.at(code, message, rename ? { field: field && rename(field), reason } : details);
     }

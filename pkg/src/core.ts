@@ -22,7 +22,7 @@ export function withCore<T>(call: (core: typeof bindings) => T, rename?: (field:
     if (thrown instanceof Error) {
       throw new RegrantError("gate_failure", `the core failed: ${thrown.message}`, { cause: thrown });
     }
-    const { code, message, ...details } = thrown as Failure;
+    const { code, message, ...details } = JSON.parse(thrown as string) as Failure;
     const { field, reason } = details;
     throw RegrantError.at(code, message, rename ? { field: field && rename(field), reason } : details);
   }

@@ -1,5 +1,5 @@
 //! The core for JavaScript. Documents cross as JSON text, and times as milliseconds since 1970.
-//! Every failure is thrown as a plain object: `{ code, message, field?, line?, column?, reason? }`.
+//! Every failure is thrown as JSON text: `{ code, message, field?, line?, column?, reason? }`.
 #![cfg(target_arch = "wasm32")]
 
 use regrant_core::{
@@ -7,32 +7,24 @@ use regrant_core::{
     answer::{self, Declared, Flaw},
     with_case,
 };
-use serde::Serialize;
+use regrant_json::push_string;
 use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Failure {
     /// `invalid`, `unjustified` or `unreachable`.
     code: &'static str,
     message: String,
     field: Option<String>,
-    line: Option<usize>,
-    column: Option<usize>,
+    position: Option<(usize, usize)>,
     reason: Option<&'static str>,
 }
 
 impl From<core::Error> for Failure {
     fn from(core::Error { field, message, position }: core::Error) -> Self {
-        let (line, column) = position.unzip();
-        Self {
-            code: "invalid",
-            message,
-            field: Some(field).filter(|field| !field.is_empty()),
-            line,
-            column,
-            reason: None,
-        }
+        let field = Some(field).filter(|field| !field.is_empty());
+        Self { code: "invalid", message, field, position, reason: None }
     }
 }
 
@@ -52,7 +44,18 @@ impl From<Rejection> for Failure {
 
 impl From<Failure> for JsValue {
     fn from(failure: Failure) -> Self {
-        serde_wasm_bindgen::to_value(&failure).unwrap_or_else(|_| js_sys::Error::new(&failure.message).into())
+        let Failure { code, message, field, position, reason } = failure;
+        let mut json = format!(r#"{{"code":"{code}""#);
+        for (name, text) in [("message", Some(&*message)), ("field", field.as_deref()), ("reason", reason)] {
+            if let Some(text) = text {
+                json += &format!(r#","{name}":"#);
+                push_string(&mut json, text);
+            }
+        }
+        if let Some((line, column)) = position {
+            json += &format!(r#","line":{line},"column":{column}"#);
+        }
+        (json + "}").into()
     }
 }
 

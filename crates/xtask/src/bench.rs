@@ -20,6 +20,7 @@ pub fn run_named(names: &[String]) -> Result<()> {
             ("kinds", || host("host/bench.mjs kinds")),
             ("million", || host("host/bench.mjs million")),
             ("mcp", || host("mcp.mjs")),
+            ("overload", || host("overload/bench.mjs")),
             ("soak", || host("host/bench.mjs soak")),
         ],
         names,

@@ -17,7 +17,7 @@ use crate::{
 /// In release, so that the tests, the demo and the benchmarks share one build of wasmtime.
 const CARGO_TEST: &str = "cargo test --locked --release -p regrant -p regrant-core -p regrant-json";
 const BROWSER: (&str, tools::Origin) = ("chromium", Debian("chromium"));
-const SERVERS: [(&str, tools::Origin); 11] = [
+const SERVERS: [(&str, tools::Origin); 16] = [
     ("initdb", Debian("postgresql")),
     ("nginx", Debian("nginx")),
     ("setfacl", Debian("acl")),
@@ -27,8 +27,13 @@ const SERVERS: [(&str, tools::Origin); 11] = [
     ("curl", Debian("curl")),
     ("jq", Debian("jq")),
     ("script", Debian("bsdutils")),
-    ("vault", CondaForge),
-    ("traefik", CondaForge),
+    ("pgbouncer", Debian("pgbouncer")),
+    ("faketime", Debian("faketime")),
+    ("vault", CondaForge("vault")),
+    ("traefik", CondaForge("traefik")),
+    ("kube-apiserver", CondaForge("kubernetes-server")),
+    ("etcd", CondaForge("etcd")),
+    ("gitea", CondaForge("gitea")),
 ];
 
 pub fn run_parts(parts: &[String]) -> Result<()> {

@@ -11,10 +11,10 @@ use anyhow::{Result, ensure};
 use crate::{command, run, target_dir};
 
 /// Where a program comes from.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Origin {
     Debian(&'static str),
-    CondaForge,
+    CondaForge(&'static str),
 }
 
 /// `PATH`, then the folders where installed programs land.
@@ -48,8 +48,11 @@ pub fn need(programs: &[(&'static str, Origin)]) -> Result<()> {
             .args(debian)
             .env("DEBIAN_FRONTEND", "noninteractive"))?;
     }
-    let conda: Vec<&str> =
-        missing().filter(|(_, origin)| *origin == Origin::CondaForge).map(|(program, _)| *program).collect();
+    let conda: Vec<&str> = missing()
+        .filter_map(
+            |(_, origin)| if let Origin::CondaForge(package) = origin { Some(*package) } else { None },
+        )
+        .collect();
     if !conda.is_empty() && is_there("micromamba") {
         let prefix = target_dir()?.join("tools");
         let verb = if prefix.join("conda-meta").exists() { "install" } else { "create" };
@@ -57,8 +60,8 @@ pub fn need(programs: &[(&'static str, Origin)]) -> Result<()> {
     }
     let describe = |(program, origin): &(&str, Origin)| match origin {
         Origin::Debian(package) => format!("\n  {program} (Debian's package {package})"),
-        Origin::CondaForge => format!(
-            "\n  {program} (from its makers, or install micromamba and it will come from conda-forge)"
+        Origin::CondaForge(package) => format!(
+            "\n  {program} (from its makers, or install micromamba and it will come from conda-forge's {package})"
         ),
     };
     ensure!(

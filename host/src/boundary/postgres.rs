@@ -82,7 +82,7 @@ impl Catalog {
                       WHERE pid = pg_catalog.pg_backend_pid() AND relation IS NOT NULL), pg_catalog.current_schemas(false)::text[]";
         let row = client.query_typed_one(locked, &[]).await?;
         let (relations, schemas): (Vec<u32>, Vec<String>) = (row.try_get(0)?, row.try_get(1)?);
-        client.batch_execute("SET LOCAL search_path = pg_catalog").await?;
+        client.batch_execute("SET LOCAL search_path = pg_catalog, pg_temp").await?;
         let mut rows = client
             .query_typed(
                 include_str!("postgres.sql"),

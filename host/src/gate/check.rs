@@ -1,7 +1,5 @@
 //! A check: look up, screen, read, decide, commit, and only then answer.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use super::{
@@ -13,8 +11,8 @@ use crate::{
     CheckRequest, Decision, Error, Json, Reason, Record,
     engine::{document, wit},
     memory::Lease,
-    store::{Change, Entry, Found},
-    text::{self, MAX_REQUEST},
+    store::{Change, Entry},
+    text::MAX_REQUEST,
 };
 
 /// The core's verdict on a grant, with all that its evidence needs.
@@ -49,7 +47,7 @@ impl Gate {
 
     /// What a gate that never reads the source would answer. Nothing is recorded or spent.
     pub(crate) async fn expiry_only(&self, request: &CheckRequest) -> Result<Decision, Error> {
-        let (stored, _lease) = self.0.find(request).await?;
+        let (stored, _lease) = self.0.by_token(request.token.as_deref()).await?;
         let (now, call) = (self.0.now(), call(request, None));
         let case = Case {
             now,
@@ -65,32 +63,9 @@ impl Gate {
 }
 
 impl Inner {
-    /// A call's grant, and the memory for checking it.
-    async fn find(&self, request: &CheckRequest) -> Result<(Option<Arc<Stored>>, Lease), Error> {
-        let Some(token) = &request.token else { return Ok((None, self.lease(None, 0).await?)) };
-        let token_hash = text::sha256([token.as_bytes()]);
-        if let Some(stored) = self.steady.get(&token_hash) {
-            let lease = self.lease(Some(&stored.grant.source), stored.size).await?;
-            return Ok((Some(stored), lease));
-        }
-        let (stored, lease) = match self.store.grant_for_token(&token_hash).await? {
-            None => return Ok((None, self.lease(None, 0).await?)),
-            Some(Found::Small(row)) => {
-                let stored = Stored::load(row)?;
-                let lease = self.lease(Some(&stored.grant.source), stored.size).await?;
-                (Some(stored), lease)
-            }
-            Some(Found::Large { id, size, source }) => {
-                let lease = self.lease(source.as_deref(), size).await?;
-                (self.store.grant(&id).await?.map(Stored::load).transpose()?, lease)
-            }
-        };
-        Ok((stored.map(Arc::new).inspect(|stored| self.steady.offer(token_hash, stored)), lease))
-    }
-
     async fn attempt(&self, key: &str, request: &CheckRequest) -> Result<Option<Record>, Error> {
         let continues = request.continues.as_deref().map(record_number).transpose()?;
-        let (stored, lease) = self.find(request).await?;
+        let (stored, lease) = self.by_token(request.token.as_deref()).await?;
         let digest = request.digest()?;
         let stored = stored.as_deref();
         let continuation = match continues {
@@ -121,7 +96,7 @@ impl Inner {
             record: Some(evidence),
             open_call,
             counter: judgement.counter,
-            lifetime: stored.filter(|_| record.decision != Decision::Block).map(Stored::lifetime),
+            lifetime: stored.and_then(|stored| stored.lifetime_behind(record)),
             lease: Some(lease.clone()),
         };
         let seq = self.store.commit(entry).await?;

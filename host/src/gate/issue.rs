@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
 use regrant_json::Document;
 
-use super::{Gate, Inner, evidence::Event, stored::Stored};
+use super::{Gate, Inner, evidence::Event, lookup::Purpose, stored::Stored};
 use crate::{
     Error, Grant, IssueRequest, Issued, Json, Status,
     engine::{document, pairs, wit},
@@ -73,11 +73,8 @@ impl Gate {
 impl Inner {
     async fn repeat(&self, key: &str, request: &IssueRequest) -> Result<Option<Issued>, Error> {
         let Some(idempotency_key) = &request.idempotency_key else { return Ok(None) };
-        let Some(stored) =
-            self.store.grant_for_request(key, idempotency_key).await?.map(Stored::load).transpose()?
-        else {
-            return Ok(None);
-        };
+        let found = self.store.find_by_request(key, idempotency_key).await?;
+        let Some((stored, _lease)) = self.load(Purpose::Showing, found).await? else { return Ok(None) };
         if stored.request != Some(request_digest(request)?) {
             return Err(Error::Conflict);
         }
@@ -118,7 +115,7 @@ impl Inner {
             Some(counter) => self.store.highest_version(counter).await?,
             None => None,
         };
-        let lease = self.lease(Some(&source), 0).await?;
+        let lease = self.lease(Purpose::Checking, Some(&source), 0).await?;
         let sighting = self.look(reader, &subject, &lease, 0).await?;
         let snapshot = self.engine.admit(wanted, &reader.wit_policy, &sighting.source.reading, floor);
         let snapshot = snapshot.map_err(|error| match sighting.source.explain(error) {

@@ -1,22 +1,25 @@
 //! What an operator does: approve, revoke, list, export and prune.
 
-use futures_util::Stream;
-use jiff::Timestamp;
+use std::time::Duration;
 
-use super::{Gate, check::record_id, evidence::Event, issue::check_label, stored::Stored};
+use futures_util::{Stream, StreamExt};
+use jiff::Timestamp;
+use tokio::time::timeout;
+
+use super::{Gate, check::record_id, evidence::Event, issue::check_label, lookup::Purpose, stored::Stored};
 use crate::{
     Error, Grant, GrantFilter, GrantPage, Status,
     evidence::{PublicKey, Seal},
     store::{Change, Entry},
 };
 
-impl Gate {
-    async fn stored(&self, grant_id: &str) -> Result<Stored, Error> {
-        Stored::load(self.0.store.grant(grant_id).await?.ok_or(Error::NotFound)?)
-    }
+/// An export holds its largest record for as long as its reader likes, so few run at once.
+pub(super) const MAX_EXPORTS: usize = 2;
+const EXPORT_WAIT: Duration = Duration::from_secs(10);
 
+impl Gate {
     pub async fn grant(&self, grant_id: &str) -> Result<Grant, Error> {
-        Ok(self.stored(grant_id).await?.grant)
+        Ok(self.0.by_id(Purpose::Showing, grant_id).await?.0.grant)
     }
 
     pub async fn grants(&self, filter: &GrantFilter) -> Result<GrantPage, Error> {
@@ -24,11 +27,21 @@ impl Gate {
         if !(1..=1000).contains(&limit) {
             return Err(Error::invalid("limit", "must be from 1 to 1000"));
         }
-        let (rows, next) = self.0.store.grants(filter, limit.into()).await?;
-        Ok(GrantPage {
-            grants: rows.into_iter().map(|row| Ok(Stored::load(row)?.grant)).collect::<Result<_, Error>>()?,
-            next,
-        })
+        let (page, has_more) = self.0.store.page(filter, limit.into()).await?;
+        let _lease = self.0.lease(Purpose::Showing, None, page.iter().map(|(_, size)| size).sum()).await?;
+        let mut grants = Vec::with_capacity(page.len());
+        for (id, size) in &page {
+            grants.extend(
+                self.0
+                    .store
+                    .grant(id, *size)
+                    .await?
+                    .map(Stored::load)
+                    .transpose()?
+                    .map(|stored| stored.grant),
+            );
+        }
+        Ok(GrantPage { grants, next: page.last().filter(|_| has_more).map(|(id, _)| id.clone()) })
     }
 
     /// Makes a pending grant active, if its source still says what it said when the grant was asked
@@ -36,10 +49,12 @@ impl Gate {
     pub async fn approve(&self, key: &str, grant_id: &str, approver: Option<&str>) -> Result<Grant, Error> {
         let _admitted = self.0.admit_request()?;
         check_label("approver", approver)?;
-        let mut stored = self.stored(grant_id).await?;
-        let lease = self.0.lease(Some(&stored.grant.source), stored.size).await?;
-        // It goes round again only if the grant was approved, revoked or found expired meanwhile.
-        while stored.grant.status != Status::Active {
+        // It goes round again to read the grant as it now is: approved, or else revoked or expired meanwhile.
+        loop {
+            let (mut stored, lease) = self.0.by_id(Purpose::Checking, grant_id).await?;
+            if stored.grant.status == Status::Active {
+                return Ok(stored.grant);
+            }
             // The question is whether the grant would hold for the call that it binds, were it active.
             let bind = std::mem::take(&mut stored.grant.bind);
             if stored.grant.status == Status::Pending {
@@ -67,23 +82,21 @@ impl Gate {
             let entry = Entry {
                 record: Some(evidence),
                 counter: judgement.counter,
-                lifetime: record.allows().then(|| stored.lifetime()),
+                lifetime: stored.lifetime_behind(&record),
                 lease: Some(lease.clone()),
                 ..change.into()
             };
             let seq = self.0.store.commit(entry).await?;
-            if !record.allows() {
+            if seq.is_some() && !record.allows() {
                 record.record_id = seq.map(record_id);
                 return Err(Error::NotApprovable(Box::new(record)));
             }
-            stored = self.stored(grant_id).await?;
         }
-        Ok(stored.grant)
     }
 
     /// Once this has returned, no host commits another ALLOW for the grant.
     pub async fn revoke(&self, key: &str, grant_id: &str) -> Result<Grant, Error> {
-        let stored = self.stored(grant_id).await?;
+        let (stored, lease) = self.0.by_id(Purpose::Revoking, grant_id).await?;
         let evidence =
             self.0.evidence(Event::Revocation { grant_id }, key, self.0.now(), Some(&stored), None)?;
         self.0
@@ -94,7 +107,8 @@ impl Gate {
             })
             .await?;
         self.0.steady.forget(grant_id);
-        self.grant(grant_id).await
+        drop((stored, lease));
+        Ok(self.0.by_id(Purpose::Revoking, grant_id).await?.0.grant)
     }
 
     /// The key that verifies the evidence.
@@ -108,8 +122,16 @@ impl Gate {
         &self,
         before: Option<Timestamp>,
     ) -> Result<(u64, impl Stream<Item = Result<String, Error>> + use<>), Error> {
+        let turn = timeout(EXPORT_WAIT, self.0.exports.clone().acquire_owned()).await;
+        let turn = turn.ok().and_then(Result::ok).ok_or(Error::Overloaded)?;
         self.0.record_strangers().await;
-        self.0.store.export(before).await
+        let (count, chunks) = self.0.store.export(before).await?;
+        Ok((
+            count,
+            chunks.inspect(move |_| {
+                let _held = &turn;
+            }),
+        ))
     }
 
     /// Deletes the evidence up to the checkpoint that ends an export. Keep that export first.

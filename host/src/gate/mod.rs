@@ -3,6 +3,7 @@
 mod check;
 mod evidence;
 mod issue;
+mod lookup;
 mod manage;
 mod policy;
 mod reader;
@@ -35,7 +36,7 @@ use crate::{
     boundary::{Agent, Boundary, Files},
     descriptors,
     memory::{Budget, Lease, Share},
-    source::{Subject, Unreachable, scope::memory_needed},
+    source::{Subject, Unreachable},
     store::Store,
 };
 
@@ -57,8 +58,11 @@ struct Inner {
     own_checks: Sharing<(), Result<Boundary, Unreachable>>,
     clock: Clock,
     requests: Semaphore,
-    /// The memory for checks that have no source to read.
+    /// The memory for work that has no source to read.
     spare_memory: Arc<Share>,
+    /// Apart, so that nothing can hold up a revocation.
+    revoking_memory: Arc<Share>,
+    exports: Arc<Semaphore>,
     /// Requests with neither a key nor a known token, since they were last recorded.
     strangers: AtomicU64,
     is_count_due: AtomicBool,
@@ -110,7 +114,7 @@ impl Builder {
     /// does not stop it: checks on that source are REFUSED_UNREACHABLE until it has been examined.
     pub async fn build(self) -> Result<Gate, Error> {
         let Self { engine, store, sources, own_files, clock, max_waiting, budget } = self;
-        let share = Share::divide(budget.for_checks(), sources.len() + 1, max_waiting);
+        let share = Share::divide(budget.for_checks(), sources.len() + 2, max_waiting);
         let mut readers = BTreeMap::new();
         for (name, source, policy) in sources {
             let reader = Reader::new(&engine, source, policy, max_waiting, share())
@@ -130,6 +134,8 @@ impl Builder {
             clock,
             requests,
             spare_memory: share(),
+            revoking_memory: share(),
+            exports: Arc::new(Semaphore::new(manage::MAX_EXPORTS)),
             strangers: AtomicU64::new(0),
             is_count_due: AtomicBool::new(false),
         };
@@ -198,14 +204,6 @@ impl Inner {
             false => Boundary::Declared,
         };
         Ok(self.store.boundary().await?.into_iter().fold(files, Boundary::and))
-    }
-
-    /// Waits for the memory that a check on this source is likely to need.
-    async fn lease(&self, source: Option<&str>, snapshot: usize) -> Result<Lease, Error> {
-        match source.and_then(|source| self.readers.get(source)) {
-            Some(reader) => reader.lease(snapshot).await,
-            None => self.spare_memory.lease(memory_needed(0, snapshot)).await,
-        }
     }
 
     /// Reads a source, with a read that begins after this call does. The lease grows to cover the reading.

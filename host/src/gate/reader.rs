@@ -18,7 +18,7 @@ use crate::{
     boundary::Boundary,
     descriptors,
     engine::{pairs, wit},
-    memory::{Lease, Share},
+    memory::{LONGEST_WAIT, Lease, Share},
     offload,
     source::{
         ErrorPages, Reading, Subject, Unreachable, parse,
@@ -29,9 +29,6 @@ use crate::{
 
 /// However many checks wait, a source is not asked more than this many things at once.
 const CONCURRENT_READS: usize = 256;
-
-/// How often a check reads again for want of memory. Each time it asks for twice as much or more.
-const MAX_TRIES: usize = 12;
 
 /// A list in pages is read until two passes in a row agree. One change costs a third pass.
 const MAX_PASSES: usize = 3;
@@ -195,17 +192,22 @@ impl Reader {
         snapshot: usize,
     ) -> Result<Arc<Observation>, Error> {
         let _waiting = self.limits.waiting.try_acquire().map_err(|_| Error::Overloaded)?;
-        for _ in 0..MAX_TRIES {
+        let deadline = Instant::now() + LONGEST_WAIT;
+        loop {
             let read = || self.metered_read(subject, &now, Meter::new(lease.clone(), snapshot));
             let size = match self.sharing.run(subject, read).await {
                 Ok(seen) if lease.try_grow(memory_needed(seen.size(), snapshot)) => return Ok(seen),
                 Ok(seen) => seen.size(),
                 Err(Shortage::Memory(size)) => size,
-                Err(Shortage::Other) => break,
+                Err(Shortage::Other) => return Err(Error::Overloaded),
             };
-            lease.replace(memory_needed(size, snapshot)).await?;
+            if Instant::now() >= deadline {
+                return Err(Error::Overloaded);
+            }
+            timeout_at(deadline, lease.replace(memory_needed(size, snapshot)))
+                .await
+                .map_err(|_| Error::Overloaded)??;
         }
-        Err(Error::Overloaded)
     }
 
     async fn metered_read(

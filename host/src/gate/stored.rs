@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Grant, Status,
+    Cause, Error, Grant, Reason, Record, Status,
     engine::{document, pairs, wit},
     offload,
     source::ErrorPages,
@@ -71,6 +71,11 @@ impl Stored {
 
     pub fn lifetime(&self) -> Lifetime {
         Lifetime { issued_after: self.issued_after, expires_at: self.grant.expires_at }
+    }
+
+    /// Its lifetime, if a verdict rests on that not being over. Another host may have recorded that it is.
+    pub fn lifetime_behind(&self, record: &Record) -> Option<Lifetime> {
+        (!matches!(record.reason, Reason::Decided(Cause::Revoked | Cause::Expired))).then(|| self.lifetime())
     }
 
     /// Whether only a revocation can change it: it is active, counts no uses and follows no `version`.

@@ -31,6 +31,7 @@ const SPARED_FOR: Duration = Duration::from_secs(1);
 enum Phase {
     Idle,
     ReadingHead,
+    ReadingBody,
     Answering,
 }
 
@@ -57,10 +58,10 @@ impl Connection {
         activity.since = Instant::now();
     }
 
-    /// A request is being answered until the guard is dropped.
-    pub fn answering(self: &Arc<Self>) -> Answering {
-        self.enter(Phase::Answering);
-        Answering(self.clone())
+    /// A request has begun. It is whole once the second guard is dropped, and over once the first is.
+    pub fn begin_request(self: &Arc<Self>, has_body: bool) -> (Answering, ReadingBody) {
+        self.enter(if has_body { Phase::ReadingBody } else { Phase::Answering });
+        (Answering(self.clone()), ReadingBody(self.clone()))
     }
 
     /// Completes when the host wants the connection closed.
@@ -74,6 +75,17 @@ pub struct Answering(Arc<Connection>);
 impl Drop for Answering {
     fn drop(&mut self) {
         self.0.enter(Phase::Idle);
+    }
+}
+
+pub struct ReadingBody(Arc<Connection>);
+
+impl Drop for ReadingBody {
+    fn drop(&mut self) {
+        let mut activity = lock(&self.0.activity);
+        if activity.phase == Phase::ReadingBody {
+            activity.phase = Phase::Answering;
+        }
     }
 }
 

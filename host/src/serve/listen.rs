@@ -4,7 +4,11 @@ use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::Router;
 use http_body_util::BodyExt;
-use hyper::{server::conn::http1, service::service_fn};
+use hyper::{
+    body::{Body, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::{GracefulShutdown, Watcher},
@@ -183,25 +187,32 @@ impl Conversation {
         connection: Arc<Connection>,
     ) {
         let Self { router, watcher, stopping } = self;
-        let service = service_fn(move |mut request: http::Request<_>| {
-            let answering = connection.answering();
+        let service = service_fn(move |request: http::Request<Incoming>| {
+            let (answering, reading) = connection.begin_request(!request.body().is_end_stream());
+            let mut request = request.map(|body| body.map_err(holding(reading)));
             if request.uri().path().starts_with("/mcp/") {
                 request.extensions_mut().insert(stopping.clone());
             }
             let response = router.clone().call(request);
-            async move {
-                // The body holds the guard, since a stream is still an answer.
-                let hold = move |error| {
-                    let _held = &answering;
-                    error
-                };
-                response.await.map(|response| response.map(|body| body.map_err(hold)))
-            }
+            // A stream is still an answer.
+            async move { response.await.map(|response| response.map(|body| body.map_err(holding(answering)))) }
         });
         let mut http = http1::Builder::new();
         // Copying a small answer into one buffer costs less than a vectored write.
-        http.timer(TokioTimer::new()).writev(false).header_read_timeout(IDLE).max_buf_size(MAX_HEAD);
+        http.timer(TokioTimer::new())
+            .writev(false)
+            .header_read_timeout(IDLE)
+            .max_buf_size(MAX_HEAD)
+            .max_header_size(MAX_HEAD);
         // A client that goes away is no concern of the host's.
         let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
+    }
+}
+
+/// A function that changes nothing, for `map_err`. A body that is mapped by it holds `guard` while it lives.
+fn holding<E>(guard: impl Send) -> impl Fn(E) -> E + Send {
+    move |error| {
+        let _held = &guard;
+        error
     }
 }

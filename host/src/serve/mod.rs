@@ -1,5 +1,6 @@
 //! The HTTP API and the gateway endpoints. Every decision goes through [`Gate::check`].
 
+mod answers;
 mod api;
 mod audit;
 mod authzen;
@@ -19,6 +20,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Instant};
 use axum::{
     Router,
     http::StatusCode,
+    middleware::{map_response, map_response_with_state},
     routing::{any, get, post},
 };
 
@@ -105,7 +107,7 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         .mcp
         .into_iter()
         .map(|(name, front)| Ok((name.clone(), Arc::new(mcp::Front::new(&name, front)?))));
-    let host = Host {
+    let host = Arc::new(Host {
         gate,
         keys: Keys::new(config.keys),
         metrics: Metrics::new(),
@@ -114,7 +116,7 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         scheme: if config.tls.is_some() { "https" } else { "http" },
         forward_auth: config.forward_auth,
         mcp: fronts.collect::<Result<_, Error>>()?,
-    };
+    });
     let router = Router::new()
         .route("/v1/check", post(api::check))
         .route("/v1/grants", post(api::issue).get(api::list))
@@ -124,8 +126,9 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         .route("/v1/audit/key", get(audit::key))
         .route("/v1/audit/prune", post(audit::prune))
         .route("/v1/forward-auth/{*rest}", any(forward::authorize))
-        .route("/mcp/{name}", any(mcp::front))
         .merge(authzen::routes())
+        .route_layer(map_response_with_state(host.clone(), answers::within_budget))
+        .route("/mcp/{name}", any(mcp::front).layer(map_response(answers::without_budget)))
         .route("/healthz", get(api::health))
         .route("/metrics", get(metrics::export))
         .route("/openapi.json", get(openapi::document))
@@ -133,5 +136,5 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "this route does not take that method")
         });
-    Ok(router.with_state(Arc::new(host)))
+    Ok(router.with_state(host))
 }

@@ -2,7 +2,7 @@
 
 mod all;
 pub(crate) mod file;
-mod http;
+pub(crate) mod http;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod scope;

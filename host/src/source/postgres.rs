@@ -26,7 +26,7 @@ use crate::{
 const CONNECTIONS: usize = 16;
 
 /// Names a relation that the transaction has read and that is only a copy, then ends the transaction.
-const FIND_COPY: &str = "SET LOCAL search_path = pg_catalog; \
+const FIND_COPY: &str = "SET LOCAL search_path = pg_catalog, pg_temp; \
     SELECT relation::regclass FROM pg_lock_status() WHERE pid = pg_backend_pid() \
     AND ((SELECT relkind FROM pg_class WHERE oid = relation) = 'm' \
          OR relation IN (SELECT srrelid FROM pg_subscription_rel)); ROLLBACK";
@@ -69,10 +69,12 @@ impl Postgres {
     pub fn new(settings: PostgresSettings, agent: Agent) -> Result<Self, Error> {
         let PostgresSettings { url, query, list, schema, ca_file, agent_role, trust, allow_lag } = settings;
         let schema = format!("\"{}\"", schema.as_deref().unwrap_or("public").replace('"', "\"\""));
+        // Unless it is named, the temporary schema comes first, and a pooler's session may have another client's.
+        let search_path = format!("{schema}, pg_temp");
         let session = [
             // A row hidden by a policy would look like a subject that is gone. This makes it an error.
             ("row_security", "off"),
-            ("search_path", &schema),
+            ("search_path", &search_path),
             // The same value must be written the same way on every connection.
             ("TimeZone", "'UTC'"),
             ("DateStyle", "ISO"),

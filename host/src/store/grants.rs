@@ -4,7 +4,7 @@ use super::{
     Store,
     database::{Row, Statement, damaged, sql},
 };
-use crate::{Error, GrantFilter, Status};
+use crate::{Error, GrantFilter, Status, offload};
 
 /// A page of grants stops growing at this many bytes.
 const PAGE_BYTES: u64 = 8 << 20;
@@ -12,7 +12,7 @@ const PAGE_BYTES: u64 = 8 << 20;
 /// A larger grant is not loaded until there is memory for it.
 const SMALL_GRANT: u64 = 16 << 10;
 
-/// What a token leads to.
+/// A grant, or what it takes to load it.
 pub enum Found {
     Small(GrantRow),
     Large { id: String, size: usize, source: Option<String> },
@@ -41,6 +41,13 @@ macro_rules! select_grants {
     };
 }
 
+/// The same with only the first `$1` characters of the body.
+macro_rules! find_grants {
+    ($rest:literal) => {
+        select_grants!("substr(body, 1, CAST($1 AS INTEGER))", $rest)
+    };
+}
+
 impl GrantRow {
     fn new(row: &mut Row) -> Result<Self, Error> {
         Ok(Self {
@@ -56,22 +63,36 @@ impl GrantRow {
 }
 
 impl Store {
-    async fn one(&self, statement: Statement) -> Result<Option<GrantRow>, Error> {
-        self.database.query(statement.long()).await?.first_mut().map(GrantRow::new).transpose()
-    }
-
-    pub(crate) async fn grant(&self, id: &str) -> Result<Option<GrantRow>, Error> {
-        self.one(sql!(select_grants!("body", "WHERE id = $1"), id)).await
-    }
-
-    pub(crate) async fn grant_for_token(&self, hash: &str) -> Result<Option<Found>, Error> {
-        let query = select_grants!(
-            "substr(body, 1, CAST($1 AS INTEGER))",
-            "WHERE id = (SELECT grant_id FROM tokens WHERE hash = $2)"
-        );
-        let Some(mut row) = self.database.query(sql!(query, SMALL_GRANT, hash)).await?.pop() else {
-            return Ok(None);
+    /// A whole grant, whose size is known.
+    pub(crate) async fn grant(&self, id: &str, size: usize) -> Result<Option<GrantRow>, Error> {
+        let statement = Statement {
+            is_long: size >= offload::LARGE,
+            ..sql!(select_grants!("body", "WHERE id = $1"), id)
         };
+        let mut rows = self.database.query(statement).await?;
+        rows.first_mut().map(GrantRow::new).transpose()
+    }
+
+    pub(crate) async fn find_by_id(&self, id: &str) -> Result<Option<Found>, Error> {
+        self.find(sql!(find_grants!("WHERE id = $2"), SMALL_GRANT, id)).await
+    }
+
+    pub(crate) async fn find_by_token(&self, hash: &str) -> Result<Option<Found>, Error> {
+        let query = find_grants!("WHERE id = (SELECT grant_id FROM tokens WHERE hash = $2)");
+        self.find(sql!(query, SMALL_GRANT, hash)).await
+    }
+
+    pub(crate) async fn find_by_request(
+        &self,
+        key: &str,
+        idempotency_key: &str,
+    ) -> Result<Option<Found>, Error> {
+        let query = find_grants!("WHERE idempotency_key = $2 AND requested_by = $3");
+        self.find(sql!(query, SMALL_GRANT, idempotency_key, key)).await
+    }
+
+    async fn find(&self, statement: Statement) -> Result<Option<Found>, Error> {
+        let Some(mut row) = self.database.query(statement).await?.pop() else { return Ok(None) };
         let grant = GrantRow::new(&mut row)?;
         let (id, size) = (row.text()?, row.number()?);
         if size <= SMALL_GRANT {
@@ -89,25 +110,12 @@ impl Store {
         self.pair(sql!(query, hash)).await
     }
 
-    pub(crate) async fn grant_for_request(
-        &self,
-        key: &str,
-        idempotency_key: &str,
-    ) -> Result<Option<GrantRow>, Error> {
-        self.one(sql!(
-            select_grants!("body", "WHERE idempotency_key = $1 AND requested_by = $2"),
-            idempotency_key,
-            key
-        ))
-        .await
-    }
-
-    /// At most `limit` grants, newest first, and the id to go on after if there are more.
-    pub(crate) async fn grants(
+    /// The ids and the sizes of at most `limit` grants, newest first, and whether there are more.
+    pub(crate) async fn page(
         &self,
         filter: &GrantFilter,
         limit: u64,
-    ) -> Result<(Vec<GrantRow>, Option<String>), Error> {
+    ) -> Result<(Vec<(String, usize)>, bool), Error> {
         // The first condition of each is one that an index serves.
         macro_rules! matching {
             ($indexed:literal) => {
@@ -136,15 +144,16 @@ impl Store {
             idempotency_key.as_ref(),
             limit + 1
         );
-        let (mut grants, mut bytes, mut last) = (Vec::new(), 0, None);
+        let (mut page, mut bytes) = (Vec::new(), 0);
         for mut row in self.database.query(found.long()).await? {
-            if grants.len() as u64 == limit || bytes > PAGE_BYTES {
-                return Ok((grants, last));
+            if page.len() as u64 == limit || bytes > PAGE_BYTES {
+                return Ok((page, true));
             }
-            grants.extend(self.grant(last.insert(row.text()?)).await?);
-            bytes += row.number()?;
+            let (id, size) = (row.text()?, row.number()?);
+            bytes += size;
+            page.push((id, size as usize));
         }
-        Ok((grants, None))
+        Ok((page, false))
     }
 
     pub(crate) async fn highest_version(&self, counter: &str) -> Result<Option<u64>, Error> {

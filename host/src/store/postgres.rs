@@ -65,7 +65,8 @@ async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, PoolErr
 impl Postgres {
     pub async fn open(settings: PostgresStore) -> Result<Self, Error> {
         let session = [
-            ("search_path", "regrant"),
+            // Unless it is named, the temporary schema comes first, and a pooler's session may have another client's.
+            ("search_path", "regrant, pg_temp"),
             ("synchronous_commit", "on"),
             // A host that freezes with the lock must not stop the others for long.
             ("idle_in_transaction_session_timeout", "'5s'"),

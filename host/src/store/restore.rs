@@ -45,10 +45,13 @@ pub(super) async fn accept(
         .await?;
 
     chain.state.diverged = false;
-    chain.state.restores = chain.state.restores.max(noted.as_ref().map_or(0, |noted| noted.restores)) + 1;
+    // The time too, since a restore of the same backup may have been run from another machine.
+    let now = Timestamp::now();
+    let earlier = chain.state.restores.max(noted.as_ref().map_or(0, |noted| noted.restores));
+    chain.state.restores = now.as_microsecond().unsigned_abs().max(earlier + 1);
     let head =
         noted.as_ref().map(|Noted { head, .. }| serde_json::json!({ "seq": head.seq, "head": head.hash }));
-    let record = Evidence::of_the_host("restore", Timestamp::now(), "noted", head.into());
+    let record = Evidence::of_the_host("restore", now, "noted", head.into());
     let mut writes = vec![chain.append(&record, None)];
     writes.extend(chain.checkpoint(key)?);
     transaction.run(writes).await?;

@@ -2,7 +2,7 @@
 //! how their stream is cut.
 #![no_main]
 
-use regrant::fuzzing::{Events, Message, Unchecked};
+use regrant::fuzzing::{Events, Message, Need, Unchecked};
 use serde_json::Value;
 
 fn events(text: &str, size: usize) -> (Vec<u8>, Vec<String>) {
@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
                 assert_eq!(theirs["params"]["name"].as_str(), request.name.as_deref());
                 let arguments = request.arguments.map(|json| serde_json::from_str(json.get()).unwrap());
                 assert_eq!(theirs["params"].get("arguments"), arguments.as_ref());
-                let scope = request.scope.unwrap();
+                let [Need::Scope(scope)] = request.needs.as_slice() else { panic!("a call needs one scope") };
                 assert!(scope.len() > 8192 || regrant_core::CallScope::parse(scope).is_ok());
             }
         }

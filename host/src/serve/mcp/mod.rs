@@ -10,7 +10,7 @@ pub(crate) mod message;
 mod owners;
 mod permit;
 mod proxy;
-mod request;
+pub(crate) mod request;
 mod session;
 mod tasks;
 

@@ -5,7 +5,7 @@ mod answer;
 mod credentials;
 mod gone;
 mod pages;
-mod secrets;
+pub(crate) mod secrets;
 
 use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, sync::Arc};
 

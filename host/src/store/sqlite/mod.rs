@@ -32,7 +32,10 @@ use crate::{Error, boundary::Boundary, offload, source::Unreachable, text};
 /// LZ4 block. Writing it would cost more than compressing it does.
 const COMPRESS_ABOVE: usize = 8 << 10;
 
-/// What the reserve keeps back from a fold, so that revocations still have room if the fold fails.
+/// Each page costs two system calls, so large records want large pages. It is set once, in a new file.
+const PAGE_BYTES: u64 = 16 << 10;
+
+/// What a fold must leave free, so that revocations still have room.
 const SPARE_BYTES: u64 = 256 << 10;
 
 /// A file whose name is the database's and a suffix, such as `-wal`.
@@ -54,6 +57,12 @@ fn foreign_log(path: &Path) -> Error {
     ))
 }
 
+/// Whether the disk has room for a fold. One that ran out halfway would only use up the reserve.
+fn fold_fits(connection: &Connection, path: &Path) -> bool {
+    let free = Reserve::beside(path).space().map_or(u64::MAX, |(free, _)| free);
+    wal::growth(connection, path).is_ok_and(|growth| growth == 0 || growth + SPARE_BYTES <= free)
+}
+
 #[derive(Clone, Default)]
 struct Idle(Arc<Mutex<Vec<Connection>>>);
 
@@ -67,6 +76,8 @@ pub struct Sqlite {
     path: Arc<Path>,
     /// The file as it was when it was opened.
     identity: Option<(u64, u64)>,
+    /// The log is folded at this many pages: half of the reserve, which must be able to take a fold.
+    fold_at: u64,
     readers: Idle,
     /// Kept apart, since a connection's cache survives only its own writes.
     writers: Idle,
@@ -88,17 +99,22 @@ impl Sqlite {
         let store = Self {
             path: path.into(),
             identity: identity(path),
+            fold_at: Reserve::beside(path).full_size() / 2 / PAGE_BYTES,
             readers: Idle::default(),
             writers: Idle::default(),
         };
         let connection = store.take(&store.writers).map_err(|error| failed(&error))?;
-        // Each page costs two system calls, so large records want large pages. It is set once, in a new file.
         connection
-            .execute_batch(&format!("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; {}", schema::META))
+            .execute_batch(&format!(
+                "PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL; {}",
+                schema::META
+            ))
             .map_err(|error| failed(&error))?;
         // From here on, a copy that was made before this start does not go with the log. On a full
         // disk it may fail, and the store still opens.
-        let _ = wal::fold(&connection);
+        if fold_fits(&connection, path) {
+            let _ = wal::fold(&connection);
+        }
         store.writers.lock().push(connection);
         Ok(store)
     }
@@ -142,7 +158,15 @@ impl Database for Sqlite {
         }
         connection.execute_batch("BEGIN IMMEDIATE").map_err(Error::store)?;
         let rows = run(&connection, &first).map_err(Error::store)?;
-        Ok((Box::new(Writing { connection, home: self.writers.clone() }), rows))
+        Ok((
+            Box::new(Writing {
+                connection,
+                home: self.writers.clone(),
+                path: self.path.clone(),
+                fold_at: self.fold_at,
+            }),
+            rows,
+        ))
     }
 
     fn release_reserve(&self) -> bool {
@@ -150,17 +174,15 @@ impl Database for Sqlite {
     }
 
     fn keep_reserve(&self) {
-        let reserve = Reserve::beside(&self.path);
         // Emptying the log frees at least as much as the fold takes, and makes the pages that an archive
-        // has freed usable. A fold that ran out of space halfway would only use the reserve up.
+        // has freed usable.
         if let Ok(connection) = self.take(&self.writers) {
-            let fits = |growth| reserve.space().is_some_and(|(free, _)| growth + SPARE_BYTES <= free);
-            if wal::growth(&connection, &self.path).is_ok_and(fits) {
+            if fold_fits(&connection, &self.path) {
                 let _ = wal::empty(&connection);
             }
             self.writers.lock().push(connection);
         }
-        reserve.keep();
+        Reserve::beside(&self.path).keep();
     }
 
     fn close(&self) -> Result<(), Error> {
@@ -170,17 +192,12 @@ impl Database for Sqlite {
             return Ok(());
         }
         let connection = self.take(&self.writers).map_err(Error::store)?;
+        if !fold_fits(&connection, &self.path) && self.release_reserve() {
+            self.keep_reserve();
+        }
         self.writers.lock().clear();
-        let emptied = wal::empty(&connection).or_else(|error| {
-            if self.release_reserve() {
-                wal::empty(&connection).inspect(|()| self.keep_reserve())
-            } else {
-                Err(error)
-            }
-        });
-        self.writers.lock().clear();
-        // The last connection to close removes the side files.
-        emptied.map_err(Error::store)
+        // The last connection to close then removes the side files.
+        wal::empty(&connection).map_err(Error::store)
     }
 
     async fn boundary(&self) -> Result<Option<Boundary>, Unreachable> {
@@ -203,6 +220,8 @@ fn identity(_: &Path) -> Option<(u64, u64)> {
 struct Writing {
     connection: Connection,
     home: Idle,
+    path: Arc<Path>,
+    fold_at: u64,
 }
 
 #[async_trait]
@@ -224,7 +243,11 @@ impl Transaction for Writing {
     async fn commit(self: Box<Self>) -> Result<(), Error> {
         self.connection.execute_batch("COMMIT").map_err(Error::store)?;
         // The commit is durable whatever becomes of this, and the next one tries again.
-        let _ = wal::fold_if_due(&self.connection);
+        if wal::pages(&self.connection).is_ok_and(|pages| pages >= self.fold_at)
+            && fold_fits(&self.connection, &self.path)
+        {
+            let _ = wal::fold(&self.connection);
+        }
         self.home.lock().push(self.connection);
         Ok(())
     }

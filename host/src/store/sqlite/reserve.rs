@@ -32,15 +32,20 @@ impl Reserve {
         Some((free * disk.f_frsize, disk.f_blocks * disk.f_frsize))
     }
 
-    /// Sets aside as much as there is, up to an eighth of a small disk.
+    /// Its size when there is room. On a small disk that is an eighth.
+    pub fn full_size(&self) -> u64 {
+        self.space().map_or(LARGEST, |(_, size)| LARGEST.min(size / 8))
+    }
+
+    /// Sets aside as much of that as there is.
     #[cfg(target_os = "linux")]
     pub fn keep(&self) {
-        let Some((free, size)) = self.space() else { return };
+        let Some((free, _)) = self.space() else { return };
         let _ = crate::text::create_private(&self.path);
         let Ok(file) = fs::OpenOptions::new().write(true).open(&self.path) else { return };
         // Growing a file past the limit on its size would end the process.
         let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX);
-        let mut wanted = LARGEST.min(size / 8).min(free).min(limit);
+        let mut wanted = self.full_size().min(free).min(limit);
         // The file's own bookkeeping needs some of what is free.
         while wanted > 0
             && rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, wanted).is_err()

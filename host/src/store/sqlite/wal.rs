@@ -10,9 +10,6 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::side_file;
 
-/// SQLite's own default: 16 MiB of the store's pages.
-const FOLD_AT_PAGES: i64 = 1000;
-
 fn generation(connection: &Connection) -> rusqlite::Result<i64> {
     connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
@@ -23,9 +20,9 @@ fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<(i64, i64
     statement.query_row([], |row| Ok((row.get(1)?, row.get(2)?)))
 }
 
-pub fn fold_if_due(connection: &Connection) -> rusqlite::Result<()> {
-    let (pages, _) = checkpoint(connection, "NOOP")?;
-    if pages >= FOLD_AT_PAGES { fold(connection) } else { Ok(()) }
+/// How many pages the log holds.
+pub fn pages(connection: &Connection) -> rusqlite::Result<u64> {
+    checkpoint(connection, "NOOP").map(|(pages, _)| pages.unsigned_abs())
 }
 
 /// It waits for no reader. If one is in the way, a later call finishes.

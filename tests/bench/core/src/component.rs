@@ -33,6 +33,7 @@ pub fn decide(component: &Component, facts: &Facts<'_>) -> Result<Gate<'static>>
         status: wit::Status::Active,
         uses_left: None,
         source_redefined: false,
+        latest_time: None,
     };
     let rule = |pointer: &str| facts.rules.then(|| pointer.to_owned()).into_iter().collect();
     let rules = wit::Rules {
