@@ -39,7 +39,7 @@ pub async fn playground(listen: SocketAddr) -> Outcome {
                     ("content-type", concat!($media_type, "; charset=utf-8")),
                     ("x-content-type-options", "nosniff"),
                 ];
-                (headers, include_str!(concat!("../../../pkg/playground/dist/", $name)))
+                (headers, include_str!(concat!("../../assets/playground/", $name)))
             })
         };
     }

@@ -9,7 +9,7 @@ import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { findChromium } from "../../test/support/chromium.mjs";
 
-export const DIST = new URL("../dist/", import.meta.url);
+export const DIST = new URL("../../../host/assets/playground/", import.meta.url);
 export const FILES = { "index.html": "text/html", "app.js": "text/javascript", "app.css": "text/css" };
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
 

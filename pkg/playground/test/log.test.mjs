@@ -125,16 +125,22 @@ test("an altered, thinned, cut or re-dated log does not pass", async (t) => {
     lines.with(stale, lines[stale].replace("REFUSED_STALE", "ALLOW")),
   );
   assert.match(decisions, /^fails: 1 of 11 decisions/);
-  assert.equal(chain, `fails: Line ${stale + 1} does not match its hash.`);
+  assert.equal(chain, `fails: Line ${stale + 1}: the record does not match its hash: it was edited.`);
   assert.match(signatures, /^unchecked/);
   await ui.button("Next mismatch").click();
   await ui.page.getByText("the result is different").waitFor();
 
   const [, thinned] = await findingsOf("thinned", lines.toSpliced(stale, 1));
-  assert.match(thinned, /^fails: Line \d+ does not follow the record before it/);
-  assert.match((await findingsOf("cut", lines.slice(0, stale + 1)))[1], /^fails: The log is cut off/);
+  assert.match(thinned, /^fails: Line \d+: record \d+ stands where record \d+ belongs/);
+  assert.match(
+    (await findingsOf("cut", lines.slice(0, stale + 1)))[1],
+    /^fails: .*does not end in a checkpoint/,
+  );
   const lastRecord = lines.findLastIndex((line) => line.startsWith('{"hash"'));
-  assert.match((await findingsOf("tailless", lines.toSpliced(lastRecord, 1)))[1], /^fails: .*does not seal/);
+  assert.match(
+    (await findingsOf("tailless", lines.toSpliced(lastRecord, 1)))[1],
+    /^fails: .*but the last record before it is/,
+  );
   assert.match(
     (await findingsOf("redated", lines.with(-1, lines.at(-1).replace('"at":"2', '"at":"1'))))[2],
     /^fails/,

@@ -57,6 +57,12 @@ test("a row's now comes before the file's operation_time, and a miss is marked",
   assert.equal(await ui.text(".story"), "The packet expects ALLOW: a miss.");
 });
 
+test("a packet that is larger than one case may be still gets its clock", async (t) => {
+  const ui = await visit(t);
+  await ui.open("large.json", JSON.stringify({ ...PACKET, notes: "x".repeat(30 << 20) }));
+  assert.match(await ui.text('[data-kind="packet"] > .hint'), /latest issued_at/);
+});
+
 test("a file that cannot be opened gives a message, and keeps what was typed", async (t) => {
   const ui = await visit(t);
   await ui.type("Source now", '{"role": "typed"}');

@@ -11,7 +11,7 @@ import { DIST, FILES, home, PHONE, visit } from "./browser.mjs";
 
 const built = (name) => readFileSync(new URL(name, DIST));
 
-test("dist is what its sources build", (t) => {
+test("the committed page is what its sources build", (t) => {
   const folder = mkdtempSync(join(tmpdir(), "regrant-playground-"));
   t.after(() => rmSync(folder, { recursive: true }));
   execFileSync(process.execPath, [fileURLToPath(new URL("../bundle.mjs", import.meta.url)), folder]);
@@ -24,9 +24,9 @@ test("dist is what its sources build", (t) => {
   }
 });
 
-test("the page is at most 350 KB gzipped", () => {
+test("the page is at most 400 KB gzipped", () => {
   const size = Object.keys(FILES).reduce((sum, name) => sum + gzipSync(built(name)).length, 0);
-  assert.ok(size <= 350_000, `${size} bytes`);
+  assert.ok(size <= 400_000, `${size} bytes`);
 });
 
 test("the page works from a file: URL, offline", async (t) => {

@@ -71,10 +71,10 @@ test("a rule is offered only if it would work", async (t) => {
   await ui.type("Source now", '{"tags": ["a", "b"], "role": "x", "hosts": {"*": 1, "web": 0}, "a/b": 1}');
   await ui.button("Take snapshot from source").click();
   await ui.page.getByText("still says what it said").waitFor();
-  await ui.type("Source now", '{"tags": ["a", "c"], "role": "y", "hosts": {"*": 2, "web": 0}, "a/b": 2}');
+  await ui.type("Source now", '{"tags": ["a", "c"], "role": "y", "hosts": {"*": 2, "web": 1}, "a/b": 2}');
   const offered = () =>
     ui.page.locator(".rules button").evaluateAll((all) => all.map((button) => button.ariaLabel));
-  assert.deepEqual(await offered(), ["Ignore /a~1b", "Ignore /role", "Ignore /tags"]);
+  assert.deepEqual(await offered(), ["Ignore /a~1b", "Ignore /hosts/web", "Ignore /role", "Ignore /tags/*"]);
   await ui.type("Compare rules", '{"watch": ["/role"]}');
   assert.deepEqual(await ui.texts(".diff tbody th"), ["/role"]);
   assert.deepEqual(await offered(), []);

@@ -2,17 +2,20 @@
 
 import { type DecisionRecord, type Json, stringify } from "regrant";
 import type { Change, Suggestion } from "../model.ts";
+import { suggestRules } from "./core.ts";
 import { withRule } from "./draft.ts";
-import { isObject, type JsonObject, pretty } from "./json.ts";
+import { isObject, type JsonObject, label, pretty } from "./json.ts";
 
 /** Each row can cost the core a few more evaluations. The record has every path. */
 const MAX_ROWS = 12;
+const MAX_TRIALS_PER_ROW = 4;
 
 type Trial = (rules: JsonObject) => DecisionRecord | null;
 
 export function describeChanges(record: DecisionRecord, rules: JsonObject, trial: Trial): Change[] {
   const delta = record.condition_delta;
   if (!delta) return [];
+  const suggestions = suggest(delta.before, delta.after, rules);
   const tried = new Map<string, string[] | undefined>();
   /** Only the core knows whether a rule helps: it does if the core takes it and `path` is then quiet. */
   const helps = (suggestion: Suggestion, path: string) => {
@@ -23,7 +26,10 @@ export function describeChanges(record: DecisionRecord, rules: JsonObject, trial
   return record.changed.slice(0, MAX_ROWS).map((path) => {
     const tokens = path.split("/").slice(1);
     const [before, after] = [trail(delta.before, tokens), trail(delta.after, tokens)];
-    const suggestion = candidates(tokens, before).find((candidate) => helps(candidate, path)) ?? null;
+    const candidates = suggestions
+      .filter(({ pointer }) => bearsOn(pointer, tokens, before))
+      .slice(0, MAX_TRIALS_PER_ROW);
+    const suggestion = candidates.find((candidate) => helps(candidate, path)) ?? null;
     return { path, before: show(before.at(-1)), after: show(after.at(-1)), suggestion };
   });
 }
@@ -39,16 +45,21 @@ function trail(root: Json, tokens: string[]): (Json | undefined)[] {
   return values;
 }
 
-/** The mildest first: a list that was only reordered should not be ignored. */
-function candidates(tokens: string[], values: (Json | undefined)[]): Suggestion[] {
-  // In a rule "*" means every member, so no rule can name a member that is called that.
-  if (tokens.includes("*")) return [];
-  const steps = tokens.map((token, depth) => (Array.isArray(values[depth]) ? "/*" : `/${token}`));
-  const arrays = values.flatMap((value, depth): Suggestion[] =>
-    Array.isArray(value) ? [{ rule: "unordered", pointer: steps.slice(0, depth).join("") }] : [],
+/** The core's suggestions, the mildest first: a list that was only reordered should not be ignored. */
+function suggest(before: Json, after: Json, rules: JsonObject): Suggestion[] {
+  const unordered = Array.isArray(rules.unordered) ? rules.unordered.map(label) : [];
+  const pairs = suggestRules(stringify(before), stringify(after), unordered);
+  return pairs.flatMap((pointer, index) =>
+    index % 2 ? [{ rule: pairs[index - 1] as Suggestion["rule"], pointer }] : [],
   );
-  const named = steps.slice(0, steps.findLastIndex((step) => step !== "/*") + 1).join("");
-  return named ? [...arrays, { rule: "ignore", pointer: named }] : arrays;
+}
+
+/** Whether a rule's pointer lies at, above or below a path. */
+function bearsOn(pointer: string, tokens: string[], values: (Json | undefined)[]): boolean {
+  // In a rule "*" means every member, so no rule can name a member that is called that.
+  if (tokens.includes("*")) return false;
+  const steps = pointer.split("/").slice(1, tokens.length + 1);
+  return steps.every((step, depth) => step === (Array.isArray(values[depth]) ? "*" : tokens[depth]));
 }
 
 function show(value: Json | undefined): string | null {

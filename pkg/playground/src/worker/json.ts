@@ -41,15 +41,10 @@ export function gatesOf(text: string): Gates {
   return { expiryOnly: expiryOnly(text), regrant: evaluate(text).decision };
 }
 
-/** A time in UTC, to the microsecond, or null. The core reads it, because Date takes other spellings. */
-export function utcOf(time: Json | undefined): string | null {
-  if (typeof time !== "string") return null;
-  return unlessInvalid(() => evaluate({ now: time, grant: null }).decision_timestamp);
-}
-
-/** Milliseconds since 1970, or null. */
+/** Milliseconds since 1970, or null. The core reads the time, because Date takes other spellings. */
 export function timeOf(time: Json | undefined): number | null {
-  const utc = utcOf(time);
+  if (typeof time !== "string") return null;
+  const utc = unlessInvalid(() => evaluate({ now: time, grant: null }).decision_timestamp);
   return utc === null ? null : Date.parse(utc);
 }
 

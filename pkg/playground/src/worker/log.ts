@@ -4,36 +4,34 @@ import { evaluate, expiryOnly, parse, stringify } from "regrant";
 import type { Row } from "../model.ts";
 import { isInvalid, isObject, type JsonObject, label, unlessInvalid } from "./json.ts";
 
-export interface Line {
-  number: number;
-  text: string;
-  entry: JsonObject;
-}
-
 export function isLog(text: string): boolean {
   const first = unlessInvalid(() => parse(text.trimStart().split("\n", 1).join("")));
   return isObject(first) && Object.hasOwn(first, "seq") && Object.hasOwn(first, "kind");
 }
 
-export function* linesOf(log: string): Generator<Line> {
+/** The lines that are not blank. */
+export function* linesOf(log: string): Generator<{ number: number; text: string }> {
   for (const [index, text] of log.split(/(?<!\r)\r*\n/).entries()) {
-    if (text.trim() === "") continue;
-    const number = index + 1;
-    try {
-      const entry = parse(text);
-      if (!isObject(entry) || (entry.v !== 1 && entry.v !== 2))
-        throw new Error(`line ${number} is not evidence in format 1 or 2`);
-      yield { number, text, entry };
-    } catch (error) {
-      throw isInvalid(error) ? new Error(error.message.replace("(line 1,", `(line ${number},`)) : error;
-    }
+    if (text.trim() !== "") yield { number: index + 1, text };
+  }
+}
+
+function entryOf(line: string, number: number): JsonObject {
+  try {
+    const entry = parse(line);
+    if (!isObject(entry) || (entry.v !== 1 && entry.v !== 2))
+      throw new Error(`line ${number} is not evidence in format 1 or 2`);
+    return entry;
+  } catch (error) {
+    throw isInvalid(error) ? new Error(error.message.replace("(line 1,", `(line ${number},`)) : error;
   }
 }
 
 /** The log's decisions and approvals, each decided again from the facts that it holds. */
 export function readLog(log: string): Row[] {
   const rows: Row[] = [];
-  for (const { number, entry } of linesOf(log)) {
+  for (const { number, text: line } of linesOf(log)) {
+    const entry = entryOf(line, number);
     if (entry.kind !== "decision" && entry.kind !== "approval") continue;
     const { case: facts, verdict } = entry;
     if (!isObject(facts) || !isObject(verdict))

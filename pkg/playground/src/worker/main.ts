@@ -13,6 +13,6 @@ self.onmessage = async ({ data }: MessageEvent<{ id: number; name: keyof Api; ar
   try {
     self.postMessage({ id: data.id, value: await Reflect.apply(api[data.name], undefined, data.args) });
   } catch (error) {
-    self.postMessage({ id: data.id, error: (error as Error).message });
+    self.postMessage({ id: data.id, error: error instanceof Error ? error.message : String(error) });
   }
 };

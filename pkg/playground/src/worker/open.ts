@@ -20,7 +20,7 @@ export function builtIn(): [List, List] {
     {
       kind: "scenarios",
       title: "The seven scenarios",
-      rows: readPacket(parse(JSON.stringify(scenarios))).rows,
+      rows: readPacket(JSON.stringify(scenarios)).rows,
     },
     { kind: "examples", title: "Realistic examples", rows: examples },
   ];
@@ -32,7 +32,7 @@ export async function openFile(file: File): Promise<List> {
     const title = file.name;
     return isLog(text)
       ? { kind: "log", title, rows: readLog(text) }
-      : { kind: "packet", title, ...readPacket(parse(text)) };
+      : { kind: "packet", title, ...readPacket(text) };
   } catch (error) {
     throw new Error(`${file.name} was not opened: ${(error as Error).message}.`);
   }

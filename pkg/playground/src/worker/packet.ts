@@ -1,7 +1,8 @@
 // Packets: lists of cases, as `regrant packet` runs them.
 
-import { evaluate, type Json, parse, stringify } from "regrant";
+import { evaluate, parse, stringify } from "regrant";
 import type { Draft, Row } from "../model.ts";
+import { packetClock } from "./core.ts";
 import { History } from "./history.ts";
 import {
   gatesOf,
@@ -12,11 +13,11 @@ import {
   pretty,
   timeText,
   unlessInvalid,
-  utcOf,
 } from "./json.ts";
 
 /** A packet's rows, and where their clock came from. A lone case is a packet of one. */
-export function readPacket(packet: Json): { rows: Row[]; note?: string } {
+export function readPacket(text: string): { rows: Row[]; note?: string } {
+  const packet = parse(text);
   const has = (field: string) => isObject(packet) && Object.hasOwn(packet, field);
   const lone = !has("scenarios") && (has("grant") || has("source_current"));
   const cases = lone ? [packet] : isObject(packet) ? packet.scenarios : packet;
@@ -26,25 +27,21 @@ export function readPacket(packet: Json): { rows: Row[]; note?: string } {
   const stray = cases.findIndex((row) => !isObject(row));
   if (stray >= 0) throw new Error(`scenario ${stray + 1} is not an object`);
   const rows = cases as JsonObject[];
-  const clock = clockOf(isObject(packet) ? packet.operation_time : undefined, lone ? [] : rows);
+  const clock = clockOf(text);
   return {
     rows: rows.map((row, index) => toRow({ ...row, now: row.now ?? clock.now }, index)),
     ...(rows.some((row) => (row.now ?? null) === null) && { note: `Clock: ${clock.from}.` }),
   };
 }
 
-function clockOf(stated: Json | undefined, rows: JsonObject[]): { now: Json; from: string } {
-  if (stated !== undefined && stated !== null) {
-    if (utcOf(stated) === null) throw new Error("operation_time: expected a date, a time and an offset");
-    return { now: stated, from: "the file’s operation_time" };
+function clockOf(packet: string): { now: string; from: string } {
+  try {
+    const [now, origin] = packetClock(packet) ?? [];
+    if (!now) return { now: timeText(Date.now()), from: "the time when the file was opened" };
+    return { now, from: `the file’s ${origin === "issued_at" ? "latest issued_at" : origin}` };
+  } catch (error) {
+    throw typeof error === "string" ? new Error(error) : error;
   }
-  // Without their Z, these sort as the times do, however many decimals they have.
-  const issues = rows.flatMap(
-    ({ grant }) => utcOf(isObject(grant) ? grant.issued_at : null)?.slice(0, -1) ?? [],
-  );
-  const latest = issues.sort().at(-1);
-  if (latest) return { now: `${latest}Z`, from: "the file’s latest issued_at" };
-  return { now: timeText(Date.now()), from: "the time when the file was opened" };
 }
 
 export function toRow(row: JsonObject, index: number): Row {
