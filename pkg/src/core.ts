@@ -24,6 +24,10 @@ export function withCore<T>(call: (core: typeof bindings) => T, rename?: (field:
     }
     const { code, message, ...details } = JSON.parse(thrown as string) as Failure;
     const { field, reason } = details;
-    throw RegrantError.at(code, message, rename ? { field: field && rename(field), reason } : details);
+    throw RegrantError.at(
+      code,
+      message,
+      rename ? { field: rename(field ?? "") || undefined, reason } : details,
+    );
   }
 }

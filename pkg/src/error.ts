@@ -1,4 +1,5 @@
-import type { DecisionRecord, Outage } from "./types.js";
+import type { Outage } from "./generated.js";
+import type { DecisionRecord } from "./types.js";
 
 export type ErrorCode =
   | "invalid"

@@ -15,11 +15,12 @@ export type {
   IssueRequest,
   Subject,
 } from "./gate/types.js";
+export type { Advice, Decision, Outage, Reason } from "./generated.js";
 export { type ApprovalRequest, approveCall, type CallRef, findCall, rejectCall } from "./guard/approval.js";
 export { guard } from "./guard/function.js";
 export { type GuardOptions, scopeSegment, type ToolCall } from "./guard/options.js";
-export { type Advice, RefusalError } from "./guard/refusal.js";
+export { RefusalError } from "./guard/refusal.js";
 export { ExactNumber } from "./json/number.js";
 export { parse } from "./json/parse.js";
 export { stringify } from "./json/stringify.js";
-export type { Case, CompareRules, Decision, DecisionRecord, Json, Outage, Reason } from "./types.js";
+export type { Case, CompareRules, DecisionRecord, Json } from "./types.js";

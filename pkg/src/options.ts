@@ -1,18 +1,28 @@
 import { invalid } from "./error.js";
+import { DURATION_UNITS } from "./generated.js";
 
-const UNITS = { ms: 1, s: 1000, m: 60_000 };
+const DURATION_PART = /\s*(\d+(?:\.\d+)?)\s*([a-z]+)/gy;
 
 /** `setTimeout` fires at once for anything longer. */
 const MAX_TIMEOUT = 2 ** 31 - 1;
 
-/** Milliseconds, or text such as `"500ms"`, `"2s"` or `"1m"`. */
+/** Milliseconds, or text such as `"500ms"`, `"2s"` or `"1m30s"`. */
 export type Timeout = number | string;
 
 export function milliseconds(timeout: Timeout, field: string): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)(ms|s|m)$/.exec(String(timeout)) ?? [];
-  const total = typeof timeout === "number" ? timeout : Number(amount) * UNITS[unit as keyof typeof UNITS];
+  const total = typeof timeout === "number" ? timeout : parseDuration(String(timeout).trim());
   if (total > 0 && total <= MAX_TIMEOUT) return Math.ceil(total);
   throw invalid(field, 'expected milliseconds above 0, or text such as "2s"');
+}
+
+/** NaN if it is no duration. It does not ask the core, which `connect` never loads. */
+function parseDuration(text: string): number {
+  let total = 0;
+  const rest = text.replace(DURATION_PART, (_, amount: string, unit: string) => {
+    total += Number(amount) * Number(DURATION_UNITS[unit]);
+    return "";
+  });
+  return rest === "" ? total : Number.NaN;
 }
 
 /** Refuses a field that is not in `known`, so that a typo cannot drop a restriction. */

@@ -1,28 +1,8 @@
+import type { Decision, Outage, Reason, Status } from "./generated.js";
 import type { ExactNumber } from "./json/number.js";
 
 /** A JSON value in which no number is rounded. */
 export type Json = null | boolean | number | bigint | ExactNumber | string | Json[] | { [key: string]: Json };
-
-export type Decision = "ALLOW" | "BLOCK" | "REFUSED_STALE" | "REFUSED_UNREACHABLE";
-
-export type BlockReason =
-  | "no_grant"
-  | "expired"
-  | "not_yet_valid"
-  | "undated"
-  | "pending"
-  | "revoked"
-  | "used_up"
-  | "wrong_recipient"
-  | "wrong_scope"
-  | "wrong_arguments"
-  | "source_redefined";
-
-/** Why a source gave no whole, trustworthy answer. */
-export type Outage =
-  "no_answer" | "source_error" | "malformed" | "incomplete" | "not_fresh" | "rolled_back" | "agent_writable";
-
-export type Reason = "source_unchanged" | BlockReason | "source_changed" | "subject_gone" | Outage;
 
 /** What was decided, and why. */
 export interface DecisionRecord {
@@ -72,7 +52,7 @@ export interface Case {
     /** JSON Pointers into the call's arguments, and the values that they must have. */
     bind?: Record<string, unknown>;
     compare?: CompareRules;
-    status?: "active" | "pending" | "revoked";
+    status?: Status;
     uses?: number | null;
     used?: number;
   } | null;

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 import { createGate, memoryStore } from "regrant";
-import { admin, granted, HOUR } from "./support/granted.mjs";
+import { admin, gateOn, granted, HOUR } from "./support/granted.mjs";
 
 test("null is gone; a throw, undefined and a value that JSON would flatten are outages", async () => {
   const { state, check } = await granted();
@@ -112,7 +112,7 @@ test("the store never sees a token or an unwatched value, and its failure is no 
   const written = [];
   const store = { ...memory, swap: (...args) => written.push(args) && memory.swap(...args) };
   const source = { watch: ["/role"], read: () => ({ role: "admin", salary: "hidden" }) };
-  const { call, check } = await granted({ store, source });
+  const { call, check } = await granted({ store, source, fields: { uses: 5 } });
   assert.ok(!written.join().includes(call.token) && !/salary|hidden/.test(written.join()));
   for (const swap of [() => Promise.reject(new Error("down")), () => undefined]) {
     store.swap = swap;
@@ -120,13 +120,31 @@ test("the store never sees a token or an unwatched value, and its failure is no 
   }
 });
 
-test("a burst of checks on one grant writes once for each", async () => {
+test("a burst of checks on one grant writes once for each use, and never without a limit", async () => {
+  for (const uses of [200, null]) {
+    const memory = memoryStore();
+    const store = { ...memory, swap: mock.fn(memory.swap) };
+    const { check } = await granted({ store, clock: () => HOUR, fields: { uses } });
+    store.swap.mock.resetCalls();
+    await Promise.all(Array.from({ length: 200 }, () => check()));
+    assert.equal(store.swap.mock.callCount(), uses ?? 0);
+  }
+});
+
+test("the store is asked to keep a grant and its token for 30 days after the expiry", async () => {
   const memory = memoryStore();
   const store = { ...memory, swap: mock.fn(memory.swap) };
-  const { check } = await granted({ store, clock: () => HOUR });
-  store.swap.mock.resetCalls();
-  await Promise.all(Array.from({ length: 200 }, check));
-  assert.equal(store.swap.mock.callCount(), 200);
+  await granted({ store, clock: () => HOUR, fields: { ttl: "1h" } });
+  const writes = store.swap.mock.calls.map((call) => call.arguments);
+  const kept = writes.filter(([key]) => /^(grant|token)\//.test(key)).map(([, , , keepFor]) => keepFor);
+  assert.deepEqual(kept, Array(2).fill(HOUR + 30 * 24 * HOUR));
+});
+
+test("a time-out is written like a lifetime", () => {
+  const open = (timeout) => () => gateOn({ timeout });
+  for (const timeout of [500, "500ms", "1m30s", "1h", " 2 seconds "]) assert.doesNotThrow(open(timeout));
+  for (const timeout of ["", "2", "2s later", "-2s", "1 constructor", "30d"])
+    assert.throws(open(timeout), { code: "invalid", message: /timeout/ }, timeout);
 });
 
 test("the memory store drops only what has passed its time", () => {

@@ -1,6 +1,7 @@
 // One suite for both gates.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { guard } from "regrant";
 import { startHost, startInProcess } from "./support/host.mjs";
 import { ADMIN, holdNextRead, startWorld, status, VIEWER } from "./support/world.mjs";
 
@@ -236,6 +237,58 @@ for (const [name, start] of Object.entries({ connect: startHost, createGate: sta
       user.answer = status(503);
       assert.deepEqual((await same()).grant, { ...first.grant, used: 1 });
       await assert.rejects(gate.issue({ ...first.request, uses: 2 }), { code: "conflict" });
+    });
+
+    test("a repeated request is the same however it is spelt", async () => {
+      const { user, request, id } = await granted({ ttl: "15m", idempotency_key: "spelt" });
+      const spellings = [
+        { ttl: undefined, ttl_hours: 0.25 },
+        { ttl: "900s" },
+        { subject: user.name, bind: {}, pending: false, uses: null },
+      ];
+      for (const spelling of spellings)
+        assert.equal((await gate.issue({ ...request, ...spelling })).grant.grant_id, id);
+      await assert.rejects(gate.issue({ ...request, ttl: "16m" }), { code: "conflict" });
+      assert.equal(user.reads, 1);
+    });
+
+    test("a grant with no limit counts no uses", async () => {
+      const { reason, id } = await granted();
+      assert.deepEqual([await reason(), await reason()], ["source_unchanged", "source_unchanged"]);
+      assert.equal((await gate.get(id)).used, 0);
+    });
+
+    test("reordering watch keeps a grant, and changing it does not", async (t) => {
+      let own = await start(world, { whole: { watch: ["/role", "/ceiling"] } });
+      t.after(() => own.close());
+      const user = world.addUser();
+      const { token } = await own.gate.issue({ ...requestFor(user), source: "whole" });
+      const reasonWith = async (watch) => {
+        own = await own.restart({ whole: { watch } });
+        return (await own.gate.check({ token, recipient: user.name, scope: "read:logs" })).reason;
+      };
+      assert.equal(await reasonWith(["/ceiling", "/role"]), "source_unchanged");
+      assert.equal(await reasonWith(["/role"]), "source_redefined");
+    });
+
+    test("a call on a pending grant is to be retried once it is approved", async () => {
+      const { user, token, id } = await granted({ pending: true });
+      const run = guard(() => "ran", { gate, token, recipient: user.name, scope: "read:logs" });
+      await assert.rejects(run({}), { advice: "retry", message: /once it is approved/ });
+      await gate.approve(id);
+      assert.equal(await run({}), "ran");
+    });
+
+    test("an idempotency key and an approver's name are short, with no control character", async () => {
+      const { request, id } = await granted({ pending: true });
+      for (const label of ["", "a\nb", "é".repeat(129)]) {
+        await assert.rejects(gate.issue({ ...request, idempotency_key: label }), {
+          code: "invalid",
+          message: /idempotency_key/,
+        });
+        await assert.rejects(gate.approve(id, { approver: label }), { code: "invalid", message: /approver/ });
+      }
+      assert.equal((await gate.approve(id, { approver: "é".repeat(128) })).status, "active");
     });
 
     test("no grant is issued that the source does not justify", async () => {

@@ -38,6 +38,7 @@ const continuation = {
 
 const RACES = {
   "a check": { act: ({ reason }) => reason() },
+  "a check that spends a use": { act: ({ reason }) => reason(), fields: { uses: 2 } },
   "a continuation": continuation,
   "a continuation of the last use": { ...continuation, fields: { uses: 1 } },
   "an approval": {

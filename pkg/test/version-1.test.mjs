@@ -9,13 +9,13 @@ const { tokens, records, entries } = JSON.parse(readFileSync(new URL("./version-
 const REQUEST = { recipient: "ada", scope: "pay", source: "roles", ttl: "1h" };
 
 /** A gate on the stored entries, with each grant's text passed through `edit`. */
-function open(edit = (text) => text) {
+function open(edit = (text) => text, otherRules = {}) {
   const store = memoryStore();
   for (const [key, text] of Object.entries(entries))
     store.swap(key, undefined, key.startsWith("grant/") ? edit(text) : text, Infinity);
   const user = { role: "admin", groups: ["b", "a"], id: 81234567890123457n, revision: 6 };
   const rules = { ignore: ["/revision"], unordered: ["/groups"], version: "/revision" };
-  const sources = { roles: { agentWritable: false, read: () => user, ...rules } };
+  const sources = { roles: { agentWritable: false, read: () => user, ...rules, ...otherRules } };
   const time = { now: Date.parse("2026-06-05T21:30:00Z") };
   const gate = createGate({ store, sources, clock: () => time.now });
   const call = { recipient: "ada", scope: "pay", arguments: { amount: 40 } };
@@ -42,6 +42,7 @@ test("a store of version 1 opens, and means what it meant", async () => {
 
   assert.equal(await reason(tokens.pending), "pending");
   const { grant } = await gate.issue({ ...REQUEST, pending: true, idempotency_key: "asked" });
+  await assert.rejects(gate.issue({ ...REQUEST, idempotency_key: "asked" }), { code: "conflict" });
   await gate.approve(grant.grant_id);
   assert.equal(await reason(tokens.pending), "source_unchanged");
 });
@@ -54,12 +55,10 @@ test("a grant of version 1 stays expired when the clock is set back", async () =
   assert.deepEqual(reasons, ["source_unchanged", "expired", "expired"]);
 });
 
-test("a grant with no version is in format 1", async () => {
-  const { reason } = open((text) => JSON.stringify({ ...JSON.parse(text), v: undefined }));
-  assert.deepEqual(
-    [await reason(tokens.counted), await reason(tokens.revoked)],
-    ["source_unchanged", "revoked"],
-  );
+test("a grant of version 1 holds while its source's rules mean the same", async () => {
+  const reasonWith = (rules) => open(undefined, rules).reason(tokens.counted);
+  assert.equal(await reasonWith({ ignore: ["/revision", "/seen"] }), "source_redefined");
+  assert.equal(await reasonWith({ require: {} }), "source_unchanged");
 });
 
 test("a new grant is stored with its format's version", async () => {
@@ -72,6 +71,7 @@ test("a grant that is newer or damaged gives no verdict, and is not quoted", asy
   const edits = [
     (text) => text.replace('"v":1', '"v":2'),
     (text) => text.replace('"secret":"', '"secret":HIDDEN"'),
+    (text) => text.replace('"v":1,', ""),
     () => "{}",
     () => "null",
   ];

@@ -1,12 +1,13 @@
 import { withCore } from "../core.js";
 import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
-import { expect, expectFields, isOptional } from "../options.js";
+import type { Decision, Write } from "../generated.js";
+import { expectFields } from "../options.js";
 import type { DecisionRecord } from "../types.js";
 import type { Context, DecisionEvent } from "./context.js";
 import { digestSync } from "./digest.js";
 import { type Entry, type Row, toGrant } from "./ledger.js";
-import { checkCheck, checkGrantId, requestText } from "./requests.js";
+import { checkApprover, checkCheck, checkGrantId, requestText } from "./requests.js";
 import type { CheckRecord, CheckRequest, Grant } from "./types.js";
 import { decide, type Facts, screen } from "./verdicts.js";
 
@@ -14,8 +15,8 @@ interface Question {
   grantId: string | undefined;
   call?: string;
   continuation?(row: Row): Promise<Facts["continuation"]>;
-  /** Stores what an ALLOW changes. False if the grant has changed meanwhile. */
-  commit(entry: Entry): Promise<boolean>;
+  /** Does what the store must for a decision to count. False if the grant has changed meanwhile. */
+  commit(entry: Entry, decision: Decision): Promise<boolean>;
 }
 
 interface Outcome {
@@ -39,18 +40,25 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
   const isOpen = async (id: string, row: Row) =>
     id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
 
+  const isActive = async (entry: Entry) => (await ledger.grant(entry.row.id, entry))?.row.status === "active";
+  const writes: Record<Write, (entry: Entry) => Promise<boolean>> = {
+    require_active: isActive,
+    spend: (entry) => ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry),
+    // The mark is another entry, so writing it does not show that the grant is still unrevoked.
+    continue: async (entry) => (await ledger.markContinued(String(continues), entry.row)) && isActive(entry),
+  };
+
   const outcome = await settle(context, {
     grantId: token ? await ledger.grantIdOf(token) : undefined,
     call,
     async continuation(row) {
       if (typeof continues === "string") return (await isOpen(continues, row)) ? "open" : "closed";
     },
-    async commit(entry) {
-      if (typeof continues !== "string")
-        return ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry);
-      if (!(await ledger.markContinued(continues, entry.row))) return false;
-      // The mark is another entry, so writing it does not show that the grant is still unrevoked.
-      return (await ledger.grant(entry.row.id, entry))?.row.status === entry.row.status;
+    async commit(entry, decision) {
+      const write = withCore((core) =>
+        core.writeNeeded(decision, typeof continues === "string", entry.row.uses !== null),
+      ) as Write | undefined;
+      return write === undefined || writes[write](entry);
     },
   });
   const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
@@ -65,7 +73,7 @@ export async function approve(
 ): Promise<Grant> {
   expectFields(options, ["approver"]);
   const { approver = null } = options;
-  expect(isOptional(approver, "string"), "approver", "text");
+  checkApprover(approver);
   const { store, ledger, times, clock } = context;
   await times.note(clock());
   const { row } = await existing(context, grantId);
@@ -125,7 +133,7 @@ async function gather(
   const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
   const row = entry?.row;
   const continuation = row && (await question.continuation?.(row));
-  const redefined = row !== undefined && readers.get(row.source)?.fingerprint !== row.policy;
+  const redefined = row !== undefined && !readers.get(row.source)?.hasPolicy(row.policy);
   const now = clock();
   return {
     entry,
@@ -156,7 +164,7 @@ async function settle(context: Context, question: Question): Promise<Outcome> {
     const after = await gather(context, question, before.entry);
     const { record, counter } = decide({ ...after, versionFloor }, reading);
     if (counterKey && counter !== undefined) await ledger.raiseCounter(counterKey, counter);
-    if (record.decision === "ALLOW" && !(after.entry && (await question.commit(after.entry)))) return false;
+    if (after.entry && !(await question.commit(after.entry, record.decision))) return false;
     return { record, row: after.row, didRead: true, cause };
   };
   return store.inTurn(before.row.id, () => store.retry(attempt));

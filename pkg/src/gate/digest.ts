@@ -5,3 +5,8 @@ import { base64url } from "../crypto.js";
 export function digestSync(...parts: (string | undefined)[]): string {
   return base64url(withCore((core) => core.sha256(JSON.stringify(parts))));
 }
+
+/** A digest that two JSON texts share exactly when they are equal by value. */
+export function digestJson(text: string): string {
+  return digestSync(withCore((core) => core.canonical(text)));
+}

@@ -1,5 +1,6 @@
 import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
+import { KEEP_EXPIRED_DAYS, MAX_TTL_HOURS, type Status } from "../generated.js";
 import { parseOutput } from "../json/parse.js";
 import { digestSync } from "./digest.js";
 import type { StoreClient } from "./store-client.js";
@@ -8,13 +9,13 @@ import type { Grant, Subject } from "./types.js";
 /** The `v` of a stored grant. It stands for the layout of the other keys too, which are reached only through one. */
 const FORMAT = 1;
 
-const DAY = 86_400_000;
+const HOUR = 3_600_000;
 
 /** How long after its expiry a grant still answers `expired`, and its idempotency key stays taken. */
-const RETENTION = 7 * DAY;
+const RETENTION = KEEP_EXPIRED_DAYS * 24 * HOUR;
 
 /** As long as the longest grant is kept. */
-export const LONGEST_RETENTION = 3653 * DAY + RETENTION;
+export const LONGEST_RETENTION = MAX_TTL_HOURS * HOUR + RETENTION;
 
 const ORDER_DIGITS = 16;
 
@@ -29,12 +30,12 @@ export interface Row {
   subject: Subject;
   /** The source's policy at issue, in canonical form. */
   policy: string;
-  status: Grant["status"];
+  status: Status;
   uses: number | null;
   used: number;
   approver: string | null;
   idempotencyKey: string | null;
-  /** A digest of the request, to tell a repeat from a conflict. */
+  /** A digest of the normalised request, to tell a repeat from a conflict. */
   request: string;
   /** Seals this grant's record ids. */
   secret: string;
@@ -66,7 +67,7 @@ export function toGrant(row: Row): Grant {
 
 function toRow(text: string): Row {
   try {
-    const { v = 1, ...row } = JSON.parse(text);
+    const { v, ...row } = JSON.parse(text);
     if (v === FORMAT && typeof row.terms === "string") return row;
   } catch {
     // Its message would quote the text, which holds source values and a secret.

@@ -1,7 +1,7 @@
 import { withCore } from "../core.js";
 import { RegrantError } from "../error.js";
+import { MAX_READING, type Outage } from "../generated.js";
 import { stringify } from "../json/stringify.js";
-import type { Outage } from "../types.js";
 
 /** What a source answered: a text for the core to judge, or why there is none. No `detail` quotes a value. */
 export type Reading = Answer | Unusable;
@@ -24,8 +24,6 @@ export interface ReadingRules {
   whole: boolean;
   errorsAreFacts: boolean;
 }
-
-const MAX_READING = 8 << 20;
 
 /** A stream of nothing but empty chunks reaches no limit on size, and can keep the time-out from firing. */
 const MAX_EMPTY_CHUNKS = 10_000;
@@ -103,7 +101,7 @@ async function readBody(response: Response, signal: AbortSignal): Promise<Readin
     for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
       size += chunk.value.length;
       if (size > MAX_READING)
-        return { outage: "incomplete", detail: "the reading is over the limit of 8 MiB" };
+        return { outage: "incomplete", detail: `the reading is over the limit of ${MAX_READING >> 20} MiB` };
       if (chunk.value.length > 0) chunks.push(chunk.value);
       else if (++emptyChunks > MAX_EMPTY_CHUNKS)
         return { outage: "incomplete", detail: "the answer does not end" };

@@ -1,27 +1,47 @@
-// The checks of a request that need no core. The host makes the same ones.
+import { withCore } from "../core.js";
 import { RegrantError } from "../error.js";
+import { MAX_PAGE, MAX_REQUEST, type Status } from "../generated.js";
+import { parseOutput } from "../json/parse.js";
 import { defined, isPlain, stringify } from "../json/stringify.js";
 import { expect, expectFields, isOptional, isText } from "../options.js";
-import type { CheckRequest, GrantQuery, IssueRequest } from "./types.js";
+import type { CheckRequest, GrantQuery, IssueRequest, Subject } from "./types.js";
 
-const MAX_REQUEST = 1 << 20;
-const MAX_PAGE = 1000;
+/** A request for a grant with its defaults filled in and its lifetime in hours. */
+export interface NormalRequest {
+  recipient: string;
+  scope: string;
+  source: string;
+  subject: Subject;
+  ttl_hours: number;
+  bind: Record<string, unknown>;
+  pending: boolean;
+  uses?: number;
+  idempotency_key?: string;
+}
 
-const ISSUE =
-  "recipient scope source ttl ttl_hours subject bind uses pending idempotency_key from_agent".split(" ");
+const STATUSES: Status[] = ["active", "pending", "revoked"];
 
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) > 0;
 
-export function checkIssue(request: IssueRequest): void {
-  expectFields(request, ISSUE);
-  const { source, subject, uses, pending, idempotency_key: key } = request;
-  const names = isPlain(subject) ? Object.values(subject) : [subject ?? "the recipient"];
-  expect(isText(source), "source", "the name of a source");
+/** Has the core check a request. Two that ask for the same grant come back equal by value. */
+export function normalise(spelt: string): { request: NormalRequest; text: string } {
+  const text = withCore((core) => core.normaliseRequest(spelt), String);
+  const request = parseOutput<NormalRequest>(text);
+  // The core leaves what a subject may be to the source.
+  const names = typeof request.subject === "string" ? [request.subject] : Object.values(request.subject);
   expect(names.length > 0 && names.every(isText), "subject", "a name, or an object of names");
-  expect(isCount(uses ?? 1), "uses", "a whole number above 0");
-  expect(isOptional(pending, "boolean"), "pending", "true or false");
-  expect(isOptional(request.from_agent, "boolean"), "from_agent", "true or false");
-  expect(isOptional(key, "string") && key !== "", "idempotency_key", "text");
+  // The core counts further than a stored number can.
+  expect(isCount(request.uses ?? 1), "uses", "a whole number below 2^53");
+  return { request, text };
+}
+
+export function checkApprover(approver: unknown): asserts approver is string | null {
+  if (approver === null) return;
+  expect(typeof approver === "string", "approver", "text");
+  withCore(
+    (core) => core.checkLabel(approver),
+    () => "approver",
+  );
 }
 
 export function checkCheck(request: CheckRequest): void {
@@ -34,7 +54,7 @@ export function checkCheck(request: CheckRequest): void {
 export function checkQuery(query: GrantQuery): void {
   expectFields(query, ["status", "recipient", "idempotency_key", "limit", "after"]);
   const { status = "active", limit = 1 } = query;
-  expect(["active", "pending", "revoked"].includes(status), "status", "active, pending or revoked");
+  expect(STATUSES.includes(status), "status", "active, pending or revoked");
   expect(isCount(limit) && limit <= MAX_PAGE, "limit", `a whole number from 1 to ${MAX_PAGE}`);
 }
 
@@ -54,7 +74,7 @@ export function requestText(request: unknown): string {
   const text = stringify(defined(request));
   const mayBeOver = text.length * 3 > MAX_REQUEST;
   if (mayBeOver && new TextEncoder().encode(text).length > MAX_REQUEST) {
-    throw new RegrantError("too_large", "the request is over the limit of 1 MiB");
+    throw new RegrantError("too_large", `the request is over the limit of ${MAX_REQUEST >> 20} MiB`);
   }
   return text;
 }

@@ -51,8 +51,9 @@ interface PolicyTraits {
 export class Reader {
   /** The rules, `require` and `ceiling`, as JSON text. */
   readonly policy: string;
-  /** What a grant pins: with another policy, the source is redefined. */
+  /** The policy in canonical form, as a grant stores it. */
   readonly fingerprint: string;
+  private readonly definition: string;
   private readonly timeout: number;
   private readonly readingRules: ReadingRules;
   private readonly traits: PolicyTraits;
@@ -95,9 +96,21 @@ export class Reader {
     };
     this.traits = withCore(
       (core) => JSON.parse(core.checkPolicy(this.policy)),
-      (inner) => `${field}.${inner}`,
+      (inner) => (inner ? `${field}.${inner}` : field),
     );
     this.fingerprint = withCore((core) => core.canonical(this.policy));
+    this.definition = withCore((core) => core.definition(this.policy));
+  }
+
+  /** Whether the policy that a grant stored means the same as this source's. If not, it is redefined. */
+  hasPolicy(stored: string): boolean {
+    if (stored === this.fingerprint) return true;
+    try {
+      return withCore((core) => core.definition(stored)) === this.definition;
+    } catch (error) {
+      if (error instanceof RegrantError && error.code === "invalid") return false;
+      throw error;
+    }
   }
 
   /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */

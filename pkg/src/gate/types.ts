@@ -1,3 +1,4 @@
+import type { Status } from "../generated.js";
 import type { CompareRules, DecisionRecord, Json } from "../types.js";
 
 /** Whom a source is asked about: one name, or several for a source with several placeholders. */
@@ -44,12 +45,13 @@ export interface Grant {
   scope: string;
   source: string;
   subject: Subject;
-  status: "active" | "pending" | "revoked";
+  status: Status;
   issued_at: string;
   expires_at: string;
   ttl_hours: number;
   bind: Record<string, Json>;
   uses: number | null;
+  /** Counted only if `uses` is set. */
   used: number;
   approver: string | null;
   idempotency_key: string | null;
@@ -62,7 +64,7 @@ export interface Grant {
 }
 
 export interface GrantQuery {
-  status?: Grant["status"];
+  status?: Status;
   recipient?: string;
   idempotency_key?: string;
   limit?: number;

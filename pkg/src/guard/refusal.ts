@@ -1,24 +1,23 @@
 import type { ErrorCode, RegrantError } from "../error.js";
 import type { CheckRecord } from "../gate/types.js";
-import type { Reason } from "../types.js";
+import { ADVICE, type Advice, type BlockReason } from "../generated.js";
 
-/** What to do after a refusal: try the same call later, ask for a new grant or approval, or give up. */
-export type Advice = "retry" | "ask_again" | "stop";
-
-const ADVICE: Record<Advice, string> = {
+const NEXT_STEPS: Record<Advice, string> = {
   retry: "The same call may be retried later.",
   ask_again: "Retrying will not help: ask the user for a new approval or grant.",
   stop: "Do not retry it; tell the user.",
 };
 
-const BLOCKS: Partial<Record<Reason, [string, Advice]>> = {
-  no_grant: ["no grant covers it", "ask_again"],
-  expired: ["its grant has expired", "ask_again"],
-  not_yet_valid: ["its grant is not valid yet", "retry"],
-  pending: ["it has not been approved", "ask_again"],
-  revoked: ["it was rejected, or its grant was revoked", "stop"],
-  used_up: ["its grant has already been used", "ask_again"],
-  wrong_arguments: ["its grant is for other arguments", "ask_again"],
+const ONCE_APPROVED = "The same call may be retried once it is approved.";
+
+const BLOCKS: Partial<Record<BlockReason, string>> = {
+  no_grant: "no grant covers it",
+  expired: "its grant has expired",
+  not_yet_valid: "its grant is not valid yet",
+  pending: "it has not been approved",
+  revoked: "it was rejected, or its grant was revoked",
+  used_up: "its grant has already been used",
+  wrong_arguments: "its grant is for other arguments",
 };
 
 const PASSING: ErrorCode[] = ["unreachable", "host_unreachable", "overloaded", "store_unavailable"];
@@ -35,7 +34,8 @@ export class RefusalError extends Error {
     record?: CheckRecord,
     cause?: RegrantError,
   ) {
-    super(`The tool did not run: ${why}. ${ADVICE[advice]}`, cause && { cause });
+    const next = record?.reason === "pending" ? ONCE_APPROVED : NEXT_STEPS[advice];
+    super(`The tool did not run: ${why}. ${next}`, cause && { cause });
     // Not enumerable, so that a framework that serialises the error does not pass source values on.
     Object.defineProperty(this, "record", { value: record });
   }
@@ -76,7 +76,9 @@ export class RefusalError extends Error {
 function explain({ decision, reason }: CheckRecord, cause?: RegrantError): [string, Advice] {
   if (cause?.code === "unjustified") return ["the user is not entitled to it", "stop"];
   if (cause?.code === "conflict") return ["it is not the call that approval was asked for", "ask_again"];
-  if (decision === "REFUSED_STALE") return ["the facts behind its grant have changed", "ask_again"];
-  if (decision === "REFUSED_UNREACHABLE") return ["the facts behind its grant cannot be read now", "retry"];
-  return BLOCKS[reason] ?? ["its grant does not cover it", "ask_again"];
+  // A newer host may give a reason that is not listed.
+  const advice = ADVICE[reason as keyof typeof ADVICE] ?? "ask_again";
+  if (decision === "REFUSED_STALE") return ["the facts behind its grant have changed", advice];
+  if (decision === "REFUSED_UNREACHABLE") return ["the facts behind its grant cannot be read now", advice];
+  return [BLOCKS[reason as BlockReason] ?? "its grant does not cover it", advice];
 }

@@ -1,4 +1,6 @@
-/** The core allows a document 100 levels. This leaves room for the cases and records around one. */
-export const MAX_DEPTH = 128;
+import { MAX_DEPTH } from "../generated.js";
 
-export const TOO_DEEP = "is nested deeper than the limit of 100 levels";
+/** The core's limit on a document, with room for the cases and records around one. */
+export const MAX_NESTING = MAX_DEPTH + 28;
+
+export const TOO_DEEP = `is nested deeper than the limit of ${MAX_DEPTH} levels`;

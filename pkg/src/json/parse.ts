@@ -1,6 +1,6 @@
 import { invalid, RegrantError } from "../error.js";
 import type { Json } from "../types.js";
-import { MAX_DEPTH, TOO_DEEP } from "./limits.js";
+import { MAX_NESTING, TOO_DEEP } from "./limits.js";
 import { readNumber } from "./number.js";
 
 const SPACE = /[ \t\r\n]*/y;
@@ -40,7 +40,7 @@ class Parser {
     const first = this.peek();
     if (first === '"') return this.string();
     if (first === "{" || first === "[") {
-      if (depth === MAX_DEPTH) this.fail(`the document ${TOO_DEEP}`);
+      if (depth === MAX_NESTING) this.fail(`the document ${TOO_DEEP}`);
       this.at++;
       return first === "{" ? this.object(depth + 1) : this.array(depth + 1);
     }

@@ -1,5 +1,5 @@
 import { invalid } from "../error.js";
-import { MAX_DEPTH, TOO_DEEP } from "./limits.js";
+import { MAX_NESTING, TOO_DEEP } from "./limits.js";
 import { ExactNumber } from "./number.js";
 
 /** Well above any text that the core takes. It stops a value that repeats shared parts without end. */
@@ -94,7 +94,7 @@ class Writer {
 
   private container(value: object): void {
     if (this.parents.includes(value)) this.refuse("refers to an object that contains it (a cycle)");
-    if (this.parents.length === MAX_DEPTH) this.refuse(TOO_DEEP);
+    if (this.parents.length === MAX_NESTING) this.refuse(TOO_DEEP);
     const isArray = Array.isArray(value);
     const keys = Object.keys(value);
     if (isArray ? keys.length > value.length : Reflect.ownKeys(value).length > keys.length) {

@@ -4,7 +4,7 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { connect, createGate } from "regrant";
+import { connect, createGate, memoryStore } from "regrant";
 import { toml } from "../../../tests/e2e/support/settings.mjs";
 import { ROOT } from "./paths.mjs";
 
@@ -19,9 +19,11 @@ const SOURCES = {
   hasty: { timeout: "1s" },
 };
 
-function configuration(world) {
+function configuration(world, changes) {
   const http = { kind: "http", url: `${world.url}/users/{subject}`, agent_writable: false, timeout: "20s" };
-  const sources = Object.entries(SOURCES).map(([name, rules]) => `${name} = ${toml({ ...http, ...rules })}`);
+  const sources = Object.entries({ ...SOURCES, ...changes }).map(
+    ([name, rules]) => `${name} = ${toml({ ...http, ...rules })}`,
+  );
   return `listen = "127.0.0.1:0"
 state_dir = "state"
 agent = { elsewhere = true }
@@ -41,18 +43,21 @@ export function findBinary() {
   return binary;
 }
 
-/** Starts `regrant serve` on the world's directory. */
-export async function startHost(world) {
-  const binary = findBinary();
-  const folder = mkdtempSync(join(tmpdir(), "regrant-host-"));
+/** Starts `regrant serve` on the world's directory. `restart` keeps its grants, and replaces some sources. */
+export function startHost(world, changes) {
+  return serve(findBinary(), mkdtempSync(join(tmpdir(), "regrant-host-")), world, changes);
+}
+
+async function serve(binary, folder, world, changes) {
   const file = join(folder, "regrant.toml");
-  writeFileSync(file, configuration(world), { mode: 0o600 });
+  writeFileSync(file, configuration(world, changes), { mode: 0o600 });
   const child = spawn(binary, ["serve", "--config", file], { stdio: ["ignore", "pipe", "pipe"] });
   let log = "";
   child.stderr.on("data", (chunk) => {
     log += chunk;
   });
-  const closed = once(child, "close").then(() => rmSync(folder, { recursive: true }));
+  let restarts = false;
+  const closed = once(child, "close").then(() => restarts || rmSync(folder, { recursive: true }));
   const [line] = (await Promise.race([once(createInterface(child.stdout), "line"), closed])) ?? [];
   if (!line) throw new Error(`the host did not start:\n${log}`);
   const url = line.replace("listening on ", "");
@@ -63,16 +68,28 @@ export async function startHost(world) {
   return {
     url,
     close,
+    async restart(changes) {
+      restarts = true;
+      await close();
+      return serve(binary, folder, world, changes);
+    },
     gate: connect({ url, key: KEYS.issuer }),
     checker: connect({ url, key: KEYS.checker }),
   };
 }
 
 /** An in-process gate on the same directory. */
-export function startInProcess(world) {
+export function startInProcess(world, changes, store = memoryStore()) {
   const read = (subject, { signal }) =>
     fetch(`${world.url}/users/${encodeURIComponent(subject)}`, { signal });
   const common = { agentWritable: false, read, timeout: "20s" };
-  const sources = Object.entries(SOURCES).map(([name, rules]) => [name, { ...common, ...rules }]);
-  return { gate: createGate({ sources: Object.fromEntries(sources) }), close() {} };
+  const sources = Object.entries({ ...SOURCES, ...changes }).map(([name, rules]) => [
+    name,
+    { ...common, ...rules },
+  ]);
+  return {
+    gate: createGate({ sources: Object.fromEntries(sources), store }),
+    restart: (changes) => startInProcess(world, changes, store),
+    close() {},
+  };
 }
