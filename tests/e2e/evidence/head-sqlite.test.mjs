@@ -94,6 +94,22 @@ test("a host does not start without the -wal that a kill left", async (t) => {
   await scene.assertNeedsRestore(REVOKED);
 });
 
+test("a restore keeps a -wal whose regrant.db is gone", async (t) => {
+  const { first, serve, issued, path, revokeAndStop } = await withOldCopy(t);
+  await revokeAndStop("SIGKILL");
+  rmSync(path("regrant.db"));
+  const orphan = readFileSync(path("regrant.db-wal"));
+  await accept(first);
+  const kept = readdirSync(path(".")).filter((name) => /^regrant\.db\.replaced-.*-wal$/.test(name));
+  assert.deepEqual(
+    kept.map((name) => readFileSync(path(name)).equals(orphan)),
+    [true],
+  );
+  const host = await serve();
+  await expectOn(host, issued, NO_GRANT);
+  await assertWorks(host);
+});
+
 test("a host does not start on a copy that has gone its own way, though it is longer", async (t) => {
   const scene = await withOldCopy(t);
   const fork = sqliteStore(t);

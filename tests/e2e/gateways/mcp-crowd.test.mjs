@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { defer } from "../support/host.mjs";
 import { together } from "../support/load.mjs";
 import { caller, frontTable, granted, sessionServer } from "./support/front.mjs";
-import { startGate } from "./support/setup.mjs";
+import { listen, startGate, until } from "./support/setup.mjs";
 import { fate, request } from "./support/wire.mjs";
 
 /** A few more requests in all than any of the proxy's tables has room for. */
@@ -39,3 +39,26 @@ for (const [name, intrude] of Object.entries(CROWDS)) {
     assert.equal(await earlier.but({ token: undefined }).status("GET"), 403);
   });
 }
+
+test("clients with no grant hold at most 32 streams of each server", async (t) => {
+  const upstream = await listen(t, (_request, response) =>
+    response.writeHead(200, { "content-type": "text/event-stream" }).write(": open\n\n"),
+  );
+  const host = await startGate(t, frontTable(upstream) + frontTable(upstream, "other"));
+  const [keyless, streams] = [caller(host, {}), []];
+  async function open({ name = "shared", headers }) {
+    const { status, body } = await fetch(`${host.url}/mcp/${name}`, { headers });
+    streams.push(body);
+    return status;
+  }
+  defer(t, () => Promise.allSettled(streams.map((stream) => stream.cancel())));
+
+  assert.deepEqual(await together(32, () => open(keyless)), Array(32).fill(200));
+  for (const token of [undefined, "rg_unknown"]) assert.equal(await open(keyless.but({ token })), 503);
+  for (const client of [await granted(host, "agent:a"), keyless.but({ name: "other" })])
+    assert.equal(await open(client), 200);
+
+  await streams[0].cancel();
+  await until(async () => (await open(keyless)) === 200, "the closed stream's place");
+  assert.equal(await open(keyless), 503);
+});

@@ -127,6 +127,17 @@ test("a session", async (t) => {
     assert.equal(server.sessions.has(own.session), false);
   });
 
+  await t.test("opens no stream to a grant that is pending or revoked", async () => {
+    const own = await a.initialize();
+    const [pending, revoked] = [
+      await granted(host, "agent:a", { pending: true }),
+      await granted(host, "agent:a"),
+    ];
+    await revoked.grant.revoke();
+    for (const { token } of [pending, revoked]) await assertKeptOut(server, own.but({ token }), [["GET"]]);
+    assert.equal(await own.status("GET"), 200);
+  });
+
   await t.test("that was opened with no grant is its recipient's, and closes once it shows one", async () => {
     const own = await keyless.initialize();
     assert.equal(fate(await own.ask(request("tools/list"))), "forwarded");

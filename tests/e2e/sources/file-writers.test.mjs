@@ -98,6 +98,26 @@ test("a check waits for a save to end", { concurrency: true }, async (t) => {
   });
 });
 
+test("three sources on one file all wait for a save in place, and all see its end", async (t) => {
+  const [path, sources] = [join(tempDir(t), "roles.yaml"), ["a", "b", "c"]];
+  fs.writeFileSync(path, ADMIN);
+  const host = await hostWith(t, Object.fromEntries(sources.map((name) => [name, source(path)])));
+  const grants = await Promise.all(sources.map((source) => host.issue({ source })));
+  const checkAll = () => together(12, (index) => grants[index % 3].check());
+
+  for (const [rest, outcome] of [
+    [SUSPENDED, CHANGED],
+    ["", ALLOW],
+    [SUSPENDED, CHANGED],
+  ]) {
+    const finish = begin(path, ADMIN);
+    const checks = checkAll();
+    await sleep(PAUSE);
+    finish(rest);
+    assert.deepEqual(tally(await checks), { [outcome]: 12 });
+  }
+});
+
 test("a writer that does not finish", async (t) => {
   const path = join(tempDir(t), "roles.yaml");
   const sources = { roles: source(path), hasty: source(path, { timeout: "3s" }) };

@@ -62,6 +62,8 @@ const ERRORS = {
     { errcode: 45009, errmsg: "api freq out of limit" },
   ],
   "a name in another case": [{ ...user, ErrorMessage: "" }, { ErrorMessage: "Throttled" }],
+  "an error inside `data`": [{ data: user }, { data: { error: "busy" } }],
+  "an error inside `result`": [{ result: user }, { result: { success: false, message: "try later" } }],
   "a gateway": [{ ...user, message: "Welcome" }, { message: "Endpoint request timed out" }],
 };
 
@@ -110,6 +112,14 @@ test("errors with status 200", async (t) => {
     const changes = [{ status: "suspended" }, { code: 503 }, { sync: { error: "late" } }, { message: "Bye" }];
     for (const change of changes) {
       serve({ ...record, ...change });
+      await expect(grant, CHANGED);
+    }
+  });
+
+  await t.test("so is an error beside the facts inside `data` or `result`", async () => {
+    for (const key of ["data", "result"]) {
+      const grant = await issueOn("plain", { [key]: { ...user, error: null } });
+      serve({ [key]: { ...user, error: "late" } });
       await expect(grant, CHANGED);
     }
   });

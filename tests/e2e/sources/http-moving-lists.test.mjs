@@ -50,13 +50,16 @@ test("a list that moves while it is read", async (t) => {
     });
   }
 
-  await t.test("one that never holds still is incomplete after three reads", async () => {
-    const grant = await host.issue({ source: "link" });
-    let reads = 0;
-    afterFirstPage = () => list.splice(-1, 1, `visitor-${++reads}`);
-    await expect(grant, unreachable("incomplete"));
-    assert.equal(reads, 3);
-  });
+  await t.test(
+    "one that never holds still is incomplete after three reads, and what moved is named",
+    async () => {
+      const grant = await host.issue({ source: "link" });
+      let reads = 0;
+      afterFirstPage = () => list.splice(-1, 1, `visitor-${++reads}`);
+      await expect(grant, unreachable("incomplete"), /did not hold still.*"\/roles\/4"/);
+      assert.equal(reads, 3);
+    },
+  );
 
   await t.test("what the source's rules leave out may move", async () => {
     afterFirstPage = () => list.push(...list.splice(SIZE).reverse());

@@ -58,11 +58,20 @@ test("page numbers", async (t) => {
     "told-one": source("from-one", { page: "page", start: 1 }),
     "told-zero": source("from-zero", { page: "page", start: 0 }),
     misnamed: source("from-one", { page: "seite" }),
+    "misnamed-with-total": source("github", { page: "seite" }),
+    "misnamed-offset": source("github", { offset: "skip" }),
+    "wrong-start": source("github", { page: "page", start: 0 }),
+    "later-page": { ...source("from-one", { page: "page" }), url: `${service.url}/from-one?page=2` },
+    "later-offset": { ...source("from-one", { offset: "skip" }), url: `${service.url}/from-one?skip=50` },
+    "first-page": { ...source("from-one", { page: "page" }), url: `${service.url}/from-one?page=1` },
     "as-offset": source("from-one", { offset: "page" }),
   });
   t.beforeEach(() => {
     [list, service.answer, service.requests] = [names(108), paged, []];
   });
+  async function expectIncomplete(source, detail) {
+    assert.equal((await expectNoGrant(host, { source }, 503, detail)).reason, "incomplete");
+  }
 
   for (const api of [...Object.keys(APIS), "told-one", "told-zero"]) {
     await t.test(`${api}: every role is read once, and a change on any page is found`, async () => {
@@ -93,13 +102,36 @@ test("page numbers", async (t) => {
     assert.equal((await grant.check()).decision, "REFUSED_UNREACHABLE");
   });
 
-  await t.test("a parameter that the service ignores gives no grant", async () => {
-    assert.equal((await expectNoGrant(host, { source: "misnamed" }, 503, /page/)).reason, "incomplete");
+  await t.test(
+    "a parameter that the service ignores gives no grant, though copies would meet a total",
+    async () => {
+      for (const source of ["misnamed", "misnamed-with-total", "misnamed-offset"]) {
+        await expectIncomplete(source, /the same page came twice/);
+      }
+    },
+  );
+
+  await t.test("a `start` that reads the first page twice gives no grant", async () => {
+    list = names(100);
+    await expectIncomplete("wrong-start", /the same page came twice.*`start`/);
+  });
+
+  await t.test("pages that overlap do not meet a total", async () => {
+    service.answer = ({ url }) => {
+      const from = ((url.searchParams.get("page") ?? 1) - 1) * (SIZE / 2);
+      return { body: { roles: list.slice(from, from + SIZE), total_count: list.length } };
+    };
+    await expectIncomplete("github", /total_count.*overlap/);
+  });
+
+  await t.test("`url` may name the first page, and no later one", async () => {
+    assert.deepEqual((await host.issue({ source: "first-page" })).grant.source_snapshot.roles, list);
+    await expectIncomplete("later-page", /later page.*"page"/);
+    await expectIncomplete("later-offset", /later page.*"skip"/);
   });
 
   await t.test("`offset` on a page number gives no grant, and names `page`", async () => {
-    const { reason } = await expectNoGrant(host, { source: "as-offset" }, 503, /`page`|page = "/);
-    assert.equal(reason, "incomplete");
+    await expectIncomplete("as-offset", /`page`|page = "/);
   });
 
   await t.test("a page that comes back empty before the stated number of pages is not the end", async () => {

@@ -139,11 +139,14 @@ test("lists that come a page at a time", async (t) => {
     list = names(201);
     await expect(bounded, INCOMPLETE, /limit of 2; raise pages.max/);
 
-    const endless = (body) => () => ({ headers: { link: '<?again>; rel="next"' }, body });
-    [service.answer, service.requests] = [endless([1]), []];
+    const endless = (item) => () => ({
+      headers: { link: '<?again>; rel="next"' },
+      body: [item, service.requests.length],
+    });
+    [service.answer, service.requests] = [endless("x"), []];
     await expect(link, INCOMPLETE, /limit of 100/);
     assert.equal(service.requests.length, 100);
-    [service.answer, service.requests] = [endless(["x".repeat(3 << 20)]), []];
+    [service.answer, service.requests] = [endless("x".repeat(3 << 20)), []];
     await expect(link, INCOMPLETE, /limit of 8 MiB/);
     assert.equal(service.requests.length, 3);
   });

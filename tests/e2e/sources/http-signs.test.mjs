@@ -148,6 +148,16 @@ test("signs of paging", async (t) => {
     });
   }
 
+  await t.test("the `pages` that is suggested fits the answer", async () => {
+    serve({ body: roles });
+    assert.match(await refused("plain", "array"), /`pages = \{ page = "page" \}`.*`pages = \{\}`/);
+    serve({ body: { data: { roles, has_more: true } } });
+    assert.match(
+      await refused("plain", "has_more"),
+      /`pages = \{ items = "\/data\/roles", page = "page" \}`/,
+    );
+  });
+
   for (const [title, record] of Object.entries(RECORDS)) {
     await t.test(`${title} needs no setting`, async () => {
       serve({ body: record, headers: { link: '</users/7>; rel="self"', "x-ratelimit-remaining": "59" } });
