@@ -80,3 +80,10 @@ pub(crate) fn root_cause<'a>(
 ) -> &'a (dyn std::error::Error + 'static) {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error)
 }
+
+impl From<regrant_core::Error> for Error {
+    /// Its position is dropped: it is in a text that the host wrote, which no user has seen.
+    fn from(error: regrant_core::Error) -> Self {
+        Self::invalid(&error.field, error.message)
+    }
+}

@@ -1,81 +1,16 @@
-//! The format of the evidence log: hash-chained records, and signed seals over the chain's head.
+//! The keys that sign and check the evidence log. Its format is the core's.
 
 use std::{io, path::Path};
 
 use jiff::Timestamp;
+pub(crate) use regrant_core::evidence::{Format, Head, hash_prefix};
+pub use regrant_core::evidence::{Seal, SealKind};
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
-use serde::{Deserialize, Serialize};
 
-use crate::{Error, record::coded, text};
+use crate::{Error, text};
 
-/// The `v` of a line. A record is written in the earliest format that can hold it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Format {
-    One = 1,
-    /// It adds the kinds `restore` and `count`, and a case's `latest_time`.
-    Two = 2,
-}
-
-/// The length of a [`hash_prefix`], after which a record's hashed bytes begin.
-pub(crate) const HASH_PREFIX: usize = 75;
-
-/// How the line of the record with this hash starts.
-pub(crate) fn hash_prefix(hash: &str) -> String {
-    [r#"{"hash":""#, hash, r#"","#].concat()
-}
-
-/// The last record of a chain.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Head {
-    pub seq: u64,
-    pub hash: String,
-}
-
-impl Head {
-    pub fn empty() -> Self {
-        Self { seq: 0, hash: "0".repeat(64) }
-    }
-
-    /// Extends the chain with a JSON object's members, and returns the record's line.
-    pub fn append(&mut self, format: Format, object: &str) -> String {
-        self.seq += 1;
-        let link = format!(r#""v":{},"seq":{},"prev":"{}","#, format as u32, self.seq, self.hash);
-        let members = object.strip_prefix('{').unwrap_or(object);
-        self.hash = text::sha256([link.as_bytes(), members.as_bytes()]);
-        [&hash_prefix(&self.hash), &link, members].concat()
-    }
-}
-
-coded!(
-    /// A checkpoint says that the log reached a record. An anchor says that it was pruned up to one.
-    SealKind { Checkpoint = "checkpoint", Anchor = "anchor" }
-);
-
-/// A signed statement about the record numbered `seq`, whose hash is `head`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub struct Seal {
-    pub v: u32,
-    pub kind: SealKind,
-    pub seq: u64,
-    pub head: String,
-    pub at: String,
-    pub signature: String,
-}
-
-impl Seal {
-    fn message(&self) -> String {
-        format!("regrant-evidence-v{}\n{}\n{}\n{}\n{}", self.v, self.kind, self.seq, self.head, self.at)
-    }
-
-    pub(crate) fn chain_head(&self) -> Head {
-        Head { seq: self.seq, hash: self.head.clone() }
-    }
-
-    pub(crate) fn to_line(&self) -> Result<String, Error> {
-        serde_json::to_string(self).map_err(Error::internal)
-    }
+pub(crate) fn seal_line(seal: &Seal) -> Result<String, Error> {
+    serde_json::to_string(seal).map_err(Error::internal)
 }
 
 /// The Ed25519 key that signs seals.

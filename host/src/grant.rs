@@ -7,17 +7,10 @@ use regrant_json::Document;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{
-    Error, offload,
-    record::{coded, hours},
-    source::Subject,
-    text,
-};
+use crate::{Error, Status, offload, record::hours, source::Subject, text};
 
 /// A JSON value kept as text, so that no number in it is ever rounded.
 pub type Json = Box<RawValue>;
-
-coded!(Status { Active = "active", Pending = "pending", Revoked = "revoked" });
 
 /// How a snapshot and a reading are compared: JSON Pointers, in which `*` is every element or member.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

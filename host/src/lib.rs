@@ -79,10 +79,11 @@ mod text;
 pub use async_trait::async_trait;
 pub use engine::{COMPONENT, Engine, WIT, wasmtime};
 pub use error::Error;
-pub use gate::{Builder, Gate, Policy, Verified, verify};
-pub use grant::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Rules, Status};
+pub use gate::{Builder, Gate, Policy, verify};
+pub use grant::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Rules};
 pub use layer::{GateLayer, Guarded};
-pub use record::{Cause, Decision, Delta, Outage, Reason, Record, Version};
+pub use record::{Delta, Record, Version};
+pub use regrant_core::{Advice, Decision, Outage, Reason, Status, evidence::Verified};
 pub use source::Source;
 
 /// The private parsers, for the targets in tests/fuzz.

@@ -1,120 +1,9 @@
 //! The record of a decision.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::{Json, boundary::Boundary};
-
-/// An enum whose variants have stable names, in JSON and in text.
-macro_rules! coded {
-    ($(#[$meta:meta])* $name:ident { $($variant:ident = $code:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $(#[serde(rename = $code)] $variant),+ }
-
-        #[cfg(feature = "server")]
-        impl utoipa::ToSchema for $name {}
-
-        // The derive does not see a name that comes through a macro.
-        #[cfg(feature = "server")]
-        impl utoipa::PartialSchema for $name {
-            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-                utoipa::openapi::ObjectBuilder::new().schema_type(utoipa::openapi::Type::String).enum_values(Some([$($code),+])).into()
-            }
-        }
-
-        impl $name {
-            pub fn code(self) -> &'static str {
-                match self { $(Self::$variant => $code),+ }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.code())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = String;
-
-            fn from_str(code: &str) -> Result<Self, String> {
-                match code {
-                    $($code => Ok(Self::$variant),)+
-                    _ => Err(format!("expected one of {}", [$($code),+].join(", "))),
-                }
-            }
-        }
-    };
-}
-pub(crate) use coded;
-
-coded!(Decision {
-    Allow = "ALLOW",
-    Block = "BLOCK",
-    RefusedStale = "REFUSED_STALE",
-    RefusedUnreachable = "REFUSED_UNREACHABLE",
-});
-
-coded!(
-    /// Why a source gave no whole, trustworthy answer.
-    Outage {
-        NoAnswer = "no_answer",
-        SourceError = "source_error",
-        Malformed = "malformed",
-        Incomplete = "incomplete",
-        NotFresh = "not_fresh",
-        RolledBack = "rolled_back",
-        AgentWritable = "agent_writable",
-    }
-);
-
-/// Why a decision is what it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub enum Reason {
-    /// The gate had what it needed to decide.
-    Decided(Cause),
-    Unreachable(Outage),
-}
-
-coded!(
-    /// The reason for an ALLOW, a BLOCK or a REFUSED_STALE.
-    Cause {
-        SourceUnchanged = "source_unchanged",
-        NoGrant = "no_grant",
-        Expired = "expired",
-        NotYetValid = "not_yet_valid",
-        Undated = "undated",
-        Pending = "pending",
-        Revoked = "revoked",
-        UsedUp = "used_up",
-        WrongRecipient = "wrong_recipient",
-        WrongScope = "wrong_scope",
-        WrongArguments = "wrong_arguments",
-        SourceRedefined = "source_redefined",
-        SourceChanged = "source_changed",
-        SubjectGone = "subject_gone",
-    }
-);
-
-impl Reason {
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::Decided(cause) => cause.code(),
-            Self::Unreachable(outage) => outage.code(),
-        }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.code())
-    }
-}
+use crate::{Decision, Json, Reason, boundary::Boundary};
 
 /// The values that were compared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -182,22 +71,7 @@ impl Record {
 
     /// What an agent should do about this decision, in a sentence with no value from the source.
     pub fn advice(&self) -> &'static str {
-        match (self.decision, self.reason) {
-            (Decision::Allow, _) => "Go ahead.",
-            (Decision::RefusedUnreachable, _) => {
-                "The facts behind the grant could not be confirmed just now. Retry later; the grant is kept."
-            }
-            (Decision::RefusedStale, _) => {
-                "The facts behind the grant have changed. Do not retry; ask for a new grant."
-            }
-            (_, Reason::Decided(Cause::Pending)) => {
-                "The grant is waiting for approval. Retry once it is approved."
-            }
-            (_, Reason::Decided(Cause::WrongScope | Cause::WrongArguments | Cause::WrongRecipient)) => {
-                "The grant does not cover this call. Do not retry it; ask for a grant that does."
-            }
-            _ => "There is no usable grant. Do not retry; ask for a new one.",
-        }
+        self.reason.advice_in_words()
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
+use regrant_core::CallScope;
 
 use crate::{Error, net::http::encode, source::Template};
 
@@ -84,14 +85,8 @@ impl Route {
 
 /// Refuses at start-up a configured scope on which every check would fail.
 pub fn check_scope(scope: &str) -> Result<(), Error> {
-    let is_unfit = |c: char| c == '*' || c.is_whitespace() || c.is_control();
-    match scope.split(':').any(|segment| segment.is_empty() || segment.contains(is_unfit)) {
-        true => Err(Error::invalid(
-            "",
-            "expected one scope, with no space or control character, no \"*\" and no empty segment",
-        )),
-        false => Ok(()),
-    }
+    CallScope::parse(scope)?;
+    Ok(())
 }
 
 /// The first route that matches. `path` is as the client sent it, without the query.

@@ -7,19 +7,13 @@ use std::{
     path::Path,
 };
 
+use regrant_core::limits::MAX_REQUEST;
 use ring::{
     digest::{Context, SHA256},
     rand::{SecureRandom, SystemRandom},
 };
 
 use crate::Error;
-
-/// The largest reading, in bytes.
-pub const MAX_READING: usize = 8 << 20;
-/// The largest request, in bytes.
-pub const MAX_REQUEST: usize = 1 << 20;
-/// The largest case, in bytes: a snapshot and a reading, and a request for each.
-pub const MAX_CASE: usize = 2 * (MAX_READING + MAX_REQUEST);
 
 /// UTF-8, or whatever a byte order mark says.
 pub fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {

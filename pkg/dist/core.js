@@ -23,6 +23,6 @@ export function withCore(call, rename) {
         }
         const { code, message, ...details } = JSON.parse(thrown);
         const { field, reason } = details;
-        throw RegrantError.at(code, message, rename ? { field: field && rename(field), reason } : details);
+        throw RegrantError.at(code, message, rename ? { field: rename(field ?? "") || undefined, reason } : details);
     }
 }

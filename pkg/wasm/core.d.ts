@@ -12,20 +12,25 @@ export function admit(request: string, policy: string, reading: string, now: num
 export function canonical(json: string): string;
 
 /**
+ * Checks an approver's name.
+ */
+export function checkLabel(label: string): void;
+
+/**
  * Checks a source's policy. Returns, as JSON text, whether it is `selective` and `names_recipient`.
  */
 export function checkPolicy(policy: string): string;
-
-/**
- * Checks a request for a grant, before the source is read.
- */
-export function checkRequest(request: string): void;
 
 /**
  * Decides a case on a source's text, which may be anything. Returns the record, then the
  * reading's `version` counter in decimal if it has one.
  */
 export function decide(_case: string, reading: string, now: number): string[];
+
+/**
+ * A text that two policies share exactly when a grant on one holds on the other.
+ */
+export function definition(policy: string): string;
 
 /**
  * A case's record, as JSON text.
@@ -44,6 +49,11 @@ export function expiryOnly(_case: string, now: number): string;
 export function inspect(reading: string, headers: string[], whole: boolean, errors_are_facts: boolean): string[] | undefined;
 
 /**
+ * Checks a request for a grant, and returns it with its defaults filled in and its lifetime in `ttl_hours`.
+ */
+export function normaliseRequest(request: string): string;
+
+/**
  * The record of a BLOCK that needs no source, or `undefined` if the source must be read.
  */
 export function screen(_case: string, now: number): string | undefined;
@@ -53,20 +63,28 @@ export function screen(_case: string, now: number): string | undefined;
  */
 export function sha256(text: string): Uint8Array;
 
+/**
+ * What the store must do for a decision to count, or `undefined` for nothing.
+ */
+export function writeNeeded(decision: string, is_continuation: boolean, has_use_limit: boolean): string | undefined;
+
 export type InitInput = RequestInfo | URL | Response | BufferSource | WebAssembly.Module;
 
 export interface InitOutput {
     readonly memory: WebAssembly.Memory;
     readonly admit: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number, number];
     readonly canonical: (a: number, b: number) => [number, number, number, number];
+    readonly checkLabel: (a: number, b: number) => [number, number];
     readonly checkPolicy: (a: number, b: number) => [number, number, number, number];
-    readonly checkRequest: (a: number, b: number) => [number, number];
     readonly decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
+    readonly definition: (a: number, b: number) => [number, number, number, number];
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];
     readonly expiryOnly: (a: number, b: number, c: number) => [number, number, number, number];
     readonly inspect: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number];
+    readonly normaliseRequest: (a: number, b: number) => [number, number, number, number];
     readonly screen: (a: number, b: number, c: number) => [number, number, number, number];
     readonly sha256: (a: number, b: number) => [number, number];
+    readonly writeNeeded: (a: number, b: number, c: number, d: number) => [number, number, number, number];
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;
     readonly __wbindgen_free: (a: number, b: number, c: number) => void;

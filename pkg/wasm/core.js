@@ -69,6 +69,19 @@ export function canonical(json) {
 }
 
 /**
+ * Checks an approver's name.
+ * @param {string} label
+ */
+export function checkLabel(label) {
+    const ptr0 = passStringToWasm0(label, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.checkLabel(ptr0, len0);
+    if (ret[1]) {
+        throw takeFromExternrefTable0(ret[0]);
+    }
+}
+
+/**
  * Checks a source's policy. Returns, as JSON text, whether it is `selective` and `names_recipient`.
  * @param {string} policy
  * @returns {string}
@@ -91,19 +104,6 @@ export function checkPolicy(policy) {
         return getStringFromWasm0(ptr2, len2);
     } finally {
         wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
-    }
-}
-
-/**
- * Checks a request for a grant, before the source is read.
- * @param {string} request
- */
-export function checkRequest(request) {
-    const ptr0 = passStringToWasm0(request, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
-    const len0 = WASM_VECTOR_LEN;
-    const ret = wasm.checkRequest(ptr0, len0);
-    if (ret[1]) {
-        throw takeFromExternrefTable0(ret[0]);
     }
 }
 
@@ -135,6 +135,32 @@ export function decide(_case, reading, now) {
     var v4 = getArrayJsValueFromWasm0(ret[0], ret[1]);
     wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
     return v4;
+}
+
+/**
+ * A text that two policies share exactly when a grant on one holds on the other.
+ * @param {string} policy
+ * @returns {string}
+ */
+export function definition(policy) {
+    let deferred3_0;
+    let deferred3_1;
+    try {
+        const ptr0 = passStringToWasm0(policy, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.definition(ptr0, len0);
+        var ptr2 = ret[0];
+        var len2 = ret[1];
+        if (ret[3]) {
+            ptr2 = 0; len2 = 0;
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        deferred3_0 = ptr2;
+        deferred3_1 = len2;
+        return getStringFromWasm0(ptr2, len2);
+    } finally {
+        wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
+    }
 }
 
 /**
@@ -226,6 +252,32 @@ export function inspect(reading, headers, whole, errors_are_facts) {
 }
 
 /**
+ * Checks a request for a grant, and returns it with its defaults filled in and its lifetime in `ttl_hours`.
+ * @param {string} request
+ * @returns {string}
+ */
+export function normaliseRequest(request) {
+    let deferred3_0;
+    let deferred3_1;
+    try {
+        const ptr0 = passStringToWasm0(request, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.normaliseRequest(ptr0, len0);
+        var ptr2 = ret[0];
+        var len2 = ret[1];
+        if (ret[3]) {
+            ptr2 = 0; len2 = 0;
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        deferred3_0 = ptr2;
+        deferred3_1 = len2;
+        return getStringFromWasm0(ptr2, len2);
+    } finally {
+        wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
+    }
+}
+
+/**
  * The record of a BLOCK that needs no source, or `undefined` if the source must be read.
  * @param {string} _case
  * @param {number} now
@@ -259,6 +311,30 @@ export function sha256(text) {
     var v2 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
     wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
     return v2;
+}
+
+/**
+ * What the store must do for a decision to count, or `undefined` for nothing.
+ * @param {string} decision
+ * @param {boolean} is_continuation
+ * @param {boolean} has_use_limit
+ * @returns {string | undefined}
+ */
+export function writeNeeded(decision, is_continuation, has_use_limit) {
+    const val2 = +is_continuation;
+    const val3 = +has_use_limit;
+    const ptr0 = passStringToWasm0(decision, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.writeNeeded(ptr0, len0, val2, val3);
+    if (ret[3]) {
+        throw takeFromExternrefTable0(ret[2]);
+    }
+    let v4;
+    if (ret[0] !== 0) {
+        v4 = getStringFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+    }
+    return v4;
 }
 function __wbg_get_imports() {
     const import0 = {

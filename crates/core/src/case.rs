@@ -3,11 +3,12 @@
 use regrant_json::{Document, Value};
 
 use crate::{
-    Binding, Call, Cleared, Continuation, Decision, Error, Grant, Instant, MAX_CASE, Outage, Reading, Record,
-    Rules, Snapshot, Status, Ttl,
+    Binding, Call, Cleared, Continuation, Decision, Error, Grant, Instant, Outage, Reading, Record, Rules,
+    Snapshot, Status, Ttl,
     fields::{
         Field, boolean, count, document, fields, instant, list, locate, number, object, one_of, string,
     },
+    limits::MAX_CASE,
     screen,
 };
 

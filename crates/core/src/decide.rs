@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use regrant_json::{Document, Fault, Kind, Step, Value, same_text};
 
 use crate::{
-    Call, Continuation, Delta, Error, Grant, Instant, MAX_READING, Outage, Reason, Record, Rules, Snapshot,
-    Status, Version, time,
+    Call, Continuation, Delta, Error, Grant, Instant, Outage, Reason, Record, Rules, Snapshot, Status,
+    Version, limits::MAX_READING, time,
 };
 
 /// `changed` is a guide to the delta, which is always whole. This bounds it when long keys repeat.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use regrant_json::{Fault, Kind, Value, same_text};
 
-use crate::{Error, Instant, MAX_READING, error::nearest};
+use crate::{Error, Instant, error::nearest, limits::MAX_READING};
 
 /// A field that may or may not have been given. `null` counts as not given, except to [`Self::value`].
 #[derive(Clone, Copy)]

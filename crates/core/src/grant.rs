@@ -4,14 +4,11 @@ use std::borrow::Cow;
 
 use regrant_json::{Pointer, Value};
 
-use crate::{CallScope, Error, Instant, MAX_POINTERS, Rules, Scopes, Ttl, record::coded, rules};
-
-coded!(Status { Active = "active", Pending = "pending", Revoked = "revoked" });
-
-coded!(
-    /// Whether the earlier ALLOW that a call continues can still be continued by it.
-    Continuation { Open = "open", Closed = "closed" }
-);
+use crate::{
+    CallScope, Continuation, Error, Instant, Rules, Scopes, Status, Ttl,
+    limits::{MAX_NAME, MAX_POINTERS},
+    rules,
+};
 
 /// The terms of a grant: all that can be decided without its source.
 #[derive(Clone, Debug)]
@@ -88,7 +85,7 @@ impl<'a> Binding<'a> {
 
 /// Checks a recipient's name.
 pub(crate) fn recipient(name: Cow<'_, str>) -> Result<Cow<'_, str>, Error> {
-    if name.is_empty() || name.len() > 1024 || name.bytes().any(|byte| byte.is_ascii_control()) {
+    if name.is_empty() || name.len() > MAX_NAME || name.bytes().any(|byte| byte.is_ascii_control()) {
         return Err(Error::new("", "must be 1 to 1024 bytes long, with no control character"));
     }
     Ok(name)

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use regrant_json::{Kind, Pointer, Value};
+use regrant_json::{Document, Kind, Pointer, Value, push_string};
 
 use crate::{
-    Error, Grant, MAX_POINTERS, Outage, Reading, Rules,
+    Error, Grant, Outage, Reading, Rules,
     decide::{counter, kept_text, key_digest},
+    limits::MAX_POINTERS,
     rules::{self, pattern, suggestion},
     scope,
 };
@@ -83,6 +84,27 @@ impl<'a> Policy<'a> {
     /// The rules to copy into a grant.
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    /// What a grant pins: a text that two policies share exactly when they mean the same. Reordering a
+    /// list of rules, or respelling a value, keeps it.
+    pub fn definition(&self) -> Result<String, Error> {
+        let mut json = format!("[{},{{", self.rules.to_json());
+        for (index, (pointer, value)) in self.require.iter().enumerate() {
+            json += if index > 0 { "," } else { "" };
+            push_string(&mut json, &pointer.to_string());
+            json.extend([":", value.raw()]);
+        }
+        json += "},";
+        match &self.ceiling {
+            Some(ceiling) => push_string(&mut json, &ceiling.to_string()),
+            None => json += "null",
+        }
+        json += "]";
+        let document = Document::parse_envelope(&json, 2)?;
+        let compare = document.root().elements().take(1);
+        compare.flat_map(Value::members).for_each(|(_, list)| list.mark_unordered());
+        Ok(document.root().to_canonical())
     }
 
     /// Whether it turns some records down. If not, whoever asks again after a demotion gets a grant

@@ -4,6 +4,8 @@
 //! - [`screen`] decides what needs no source. If it passes, the caller reads the source.
 //! - [`Cleared::decide`] compares the reading with the snapshot. It is the only way to an ALLOW.
 //! - [`answer`] tells a service's whole answer from a page, an error or a cached copy.
+//! - [`normalise_request`], [`Policy::definition`] and [`Write`] are the rules of a grant's life around those.
+//! - [`evidence`] is the format of the log, and its verification.
 //! - [`Case`] runs both steps on one JSON text that holds all the facts.
 //!
 //! ```
@@ -23,11 +25,17 @@
 
 pub mod answer;
 mod case;
+mod codes;
 mod decide;
 mod error;
+pub mod evidence;
 mod fields;
 mod grant;
 mod issue;
+mod lifecycle;
+pub mod limits;
+mod noise;
+pub mod packet;
 mod record;
 mod request;
 mod rules;
@@ -35,22 +43,15 @@ mod scope;
 mod time;
 
 pub use case::{Case, evaluate, with_case};
+pub use codes::{Advice, Continuation, Decision, Outage, Reason, Status};
 pub use decide::{Cleared, Reading, screen};
 pub use error::Error;
-pub use grant::{Binding, Call, Continuation, Grant, Snapshot, Status};
+pub use grant::{Binding, Call, Grant, Snapshot};
 pub use issue::{Admitted, Policy, Rejection};
-pub use record::{Decision, Delta, Outage, Reason, Record, Version};
-pub use request::{admit_request, check_policy, check_request, with_policy};
+pub use lifecycle::{Write, check_label, normalise_request};
+pub use noise::Noise;
+pub use record::{Delta, Record, Version};
+pub use request::{admit_request, with_policy};
 pub use rules::Rules;
 pub use scope::{CallScope, Scopes};
-pub use time::{Instant, Ttl};
-
-/// The largest reading, in bytes: room for some 50,000 group members, and still compared in a
-/// fraction of a second.
-pub const MAX_READING: usize = 8 << 20;
-
-/// The largest case, in bytes: a snapshot and a reading at their limit, and a request for each.
-pub const MAX_CASE: usize = 2 * MAX_READING + (2 << 20);
-
-/// The most pointers in one rule, in `require` or in `bind`. Each costs a walk over the document.
-pub const MAX_POINTERS: usize = 256;
+pub use time::{DURATION_UNITS, Instant, Ttl, parse_duration};

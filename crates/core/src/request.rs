@@ -10,24 +10,17 @@ use crate::{
     fields::{count, fields, number, object, string},
 };
 
-/// Checks a source's policy: an object of `watch`, `ignore`, `unordered`, `optional`, `version`,
-/// `require` and `ceiling`. Returns the `compare` object that its grants will carry.
-pub fn check_policy(policy: &str) -> Result<String, Error> {
-    with_policy(policy, |policy| policy.rules().to_json())
-}
-
-/// Runs `then` on a policy, which is an object as for [`check_policy`].
+/// Runs `then` on a source's policy: an object of `watch`, `ignore`, `unordered`, `optional`, `version`,
+/// `require` and `ceiling`.
 pub fn with_policy<T>(policy: &str, then: impl FnOnce(&Policy<'_>) -> T) -> Result<T, Error> {
-    Ok(then(&read_policy(Document::parse(policy)?.root())?))
+    // The deepest document in a policy is a required value: policy, require.
+    let document = Document::parse_envelope(policy, 2)?;
+    document.root().flaw(None).map_or(Ok(()), Err)?;
+    Ok(then(&read_policy(document.root())?))
 }
 
-/// Checks a request before the source is read: an object of `grant_id`, `recipient`, `scope`, `ttl`
-/// or `ttl_hours`, and optionally `bind` and `version_floor`.
-pub fn check_request(request: &str) -> Result<(), Error> {
-    read_request(Document::parse(request)?.root()).map(drop)
-}
-
-/// The grant that a request yields on a reading, as the `grant` object of a case.
+/// The grant that a request yields on a reading, as the `grant` object of a case. The request is an object
+/// of `grant_id`, `recipient`, `scope`, `ttl` or `ttl_hours`, and optionally `bind` and `version_floor`.
 pub fn admit_request(
     request: &str,
     policy: &str,

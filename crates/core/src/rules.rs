@@ -2,7 +2,7 @@
 
 use regrant_json::{Kind, Pointer, Step, Value};
 
-use crate::{Error, MAX_POINTERS, error::nearest, record::push_strings};
+use crate::{Error, error::nearest, limits::MAX_POINTERS, record::push_strings};
 
 /// How a snapshot and a reading are compared. The default compares everything.
 #[derive(Clone, Debug, Default)]
@@ -92,7 +92,7 @@ impl Rules {
     }
 
     /// The rules as a grant's `compare` object.
-    pub(crate) fn to_json(&self) -> String {
+    pub fn to_json(&self) -> String {
         let mut out = String::new();
         for (name, pointers) in self.lists().iter().filter(|(_, pointers)| !pointers.is_empty()) {
             out.extend([",\"", name, "\":"]);
@@ -116,9 +116,11 @@ impl Rules {
         true
     }
 
-    /// Whether two readings are the same in all that is compared. It hides the rest of both.
-    pub fn agree<'a>(&self, first: Value<'a>, second: Value<'a>) -> bool {
-        self.apply(first) == self.apply(second) && first == second
+    /// The first place at which two readings differ in what is compared. It hides the rest of both.
+    pub fn first_difference<'a>(&self, first: Value<'a>, second: Value<'a>) -> Option<String> {
+        self.apply(first);
+        self.apply(second);
+        first.differences(second, 1).into_iter().next()
     }
 
     /// The watched paths at which a reading has nothing, or only what is empty.

@@ -4,10 +4,7 @@ use std::borrow::Cow;
 
 use regrant_json::same_text;
 
-use crate::Error;
-
-/// Far more than any token carries; it bounds the product of a grant's scopes and a ceiling's.
-const MAX_LENGTH: usize = 8192;
+use crate::{Error, limits::MAX_SCOPES};
 
 /// One or more scopes, separated by spaces.
 #[derive(Clone, Debug)]
@@ -20,8 +17,8 @@ pub struct CallScope<'a>(Cow<'a, str>);
 impl<'a> Scopes<'a> {
     pub fn parse(text: impl Into<Cow<'a, str>>) -> Result<Self, Error> {
         let scopes = Self(text.into());
-        if scopes.0.len() > MAX_LENGTH {
-            return Err(Error::new("", format_args!("is over the limit of {MAX_LENGTH} bytes")));
+        if scopes.0.len() > MAX_SCOPES {
+            return Err(Error::new("", format_args!("is over the limit of {MAX_SCOPES} bytes")));
         }
         if scopes.iter().next().is_none() {
             return Err(Error::new("", "is empty; expected a scope such as \"read:logs:dev\""));

@@ -8,7 +8,7 @@ use time::{
     format_description::well_known::{Iso8601, Rfc3339},
 };
 
-use crate::Error;
+use crate::{Error, limits::MAX_TTL_HOURS};
 
 const HOUR: i64 = 3_600_000_000;
 /// From the start of the year 1 to that of 9999, in microseconds since 1970.
@@ -102,43 +102,56 @@ impl fmt::Display for Ttl {
     }
 }
 
-/// How long a grant lasts: more than nothing, and at most [`Ttl::MAX_HOURS`].
+/// The units of a duration, in milliseconds.
+pub const DURATION_UNITS: [(&str, u32); 15] = [
+    ("ms", 1),
+    ("s", 1000),
+    ("sec", 1000),
+    ("second", 1000),
+    ("seconds", 1000),
+    ("m", 60_000),
+    ("min", 60_000),
+    ("minute", 60_000),
+    ("minutes", 60_000),
+    ("h", 3_600_000),
+    ("hour", 3_600_000),
+    ("hours", 3_600_000),
+    ("d", 86_400_000),
+    ("day", 86_400_000),
+    ("days", 86_400_000),
+];
+
+/// The milliseconds of a duration such as `500ms`, `1.5h` or `1d 12h`. Lifetimes and time-outs are all written so.
+pub fn parse_duration(text: &str) -> Result<f64, Error> {
+    let misspelt =
+        || Error::new("", "expected a number and a unit (ms, s, m, h or d), such as \"15m\" or \"1h30m\"");
+    let (mut rest, mut total) = (text.trim(), 0.0);
+    while !rest.is_empty() {
+        let (number, tail) = split_while(rest, |c| c.is_ascii_digit() || c == '.');
+        let (unit, tail) = split_while(tail.trim_start(), |c| c.is_ascii_alphabetic());
+        let (_, milliseconds) = DURATION_UNITS.iter().find(|(name, _)| *name == unit).ok_or_else(misspelt)?;
+        total += decimal_to_f64(number).ok_or_else(misspelt)? * f64::from(*milliseconds);
+        rest = tail.trim_start();
+    }
+    Ok(total)
+}
+
+/// How long a grant lasts: more than nothing, and at most [`MAX_TTL_HOURS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ttl(i64);
 
 impl Ttl {
-    /// Ten years. A larger number is almost surely seconds or milliseconds in the wrong field.
-    pub const MAX_HOURS: u32 = 87_660;
-
     pub fn from_hours(hours: f64) -> Result<Self, Error> {
         let micros = (hours * HOUR as f64).round();
-        if micros >= 1.0 && hours <= f64::from(Self::MAX_HOURS) {
+        if micros >= 1.0 && hours <= f64::from(MAX_TTL_HOURS) {
             return Ok(Self(micros as i64));
         }
-        Err(Error::new("", format_args!("must be above 0 and at most {} hours (ten years)", Self::MAX_HOURS)))
+        Err(Error::new("", format_args!("must be above 0 and at most {} hours (ten years)", MAX_TTL_HOURS)))
     }
 
     /// Reads a duration such as `15m`, `1.5h` or `1d 12h`.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let misspelt = || {
-            Error::new("", "expected a number and a unit (ms, s, m, h or d), such as \"15m\" or \"1h30m\"")
-        };
-        let (mut rest, mut hours) = (text.trim(), 0.0);
-        while !rest.is_empty() {
-            let (number, tail) = split_while(rest, |c| c.is_ascii_digit() || c == '.');
-            let (unit, tail) = split_while(tail.trim_start(), |c| c.is_ascii_alphabetic());
-            let seconds = match unit {
-                "ms" => 0.001,
-                "s" | "sec" | "second" | "seconds" => 1.0,
-                "m" | "min" | "minute" | "minutes" => 60.0,
-                "h" | "hour" | "hours" => 3600.0,
-                "d" | "day" | "days" => 86_400.0,
-                _ => return Err(misspelt()),
-            };
-            hours += decimal_to_f64(number).ok_or_else(misspelt)? * seconds / 3600.0;
-            rest = tail.trim_start();
-        }
-        Self::from_hours(hours)
+        Self::from_hours(parse_duration(text)? / 3_600_000.0)
     }
 
     /// Takes the lifetime of a request for a grant, which gives it in exactly one of two ways.

@@ -92,6 +92,7 @@ fn an_ordinary_record_shows_no_sign() {
         r#"{"role":"a","errors":3}"#,
         r#"{"code":0,"msg":"fine","data":{"role":"a"}}"#,
         r#"{"status":"active"}"#,
+        r#"{"data":{"role":"a","error":"last sync failed"}}"#,
         r#""admin""#,
     ];
     let headers = [
@@ -117,6 +118,7 @@ fn whole_excuses_a_sign_but_not_a_total_that_is_unmet() {
         r#"{"items":[1,2],"total_count":2,"has_more":true}"#,
         r#"{"items":[1,2],"total":4500,"count":9,"totalSize":99}"#,
         r#"{"totalResults":0}"#,
+        r#"{"id":"d","page_count":12,"editors":["a"],"followers":{"totalCount":45}}"#,
         r#"{"id":1,"signIns":{"items":[1],"total_count":500}}"#,
     ];
     for body in excused {
@@ -175,6 +177,7 @@ fn an_error_in_a_200_is_no_record() {
         r#"{"message":"slow down","documentation_url":"x"}"#,
         r#"{"code":50001,"msg":"busy","data":null}"#,
         r#"{"errorCode":"E1"}"#,
+        r#"{"data":{"error":"busy"}}"#,
         r#"{"jsonrpc":"2.0","id":1,"error":{"code":-1}}"#,
     ];
     for body in errors {

@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 use regrant_core::{
-    Binding, Grant, Instant, Policy, Reading, Rules, Snapshot, Ttl, check_policy, check_request, screen,
-    with_case,
+    Binding, Grant, Instant, Policy, Reading, Rules, Snapshot, Ttl, normalise_request, screen, with_case,
+    with_policy,
 };
 use regrant_json::Document;
 
@@ -67,8 +67,8 @@ fn an_error_object_in_one_part_is_an_outage() {
 fn what_needs_no_source_is_found_before_the_read() {
     let block = with_case(r#"{"grant":null}"#, now(), |case| Ok(case.screen())).unwrap();
     assert_eq!(block.unwrap().reason().code(), "no_grant");
-    let request = r#"{"grant_id":"g","recipient":"r","scope":"s","ttl":"1h","bind":{"amount":1}}"#;
-    assert_eq!(check_request(request).unwrap_err().field, "bind");
+    let request = r#"{"source":"d","recipient":"r","scope":"s","ttl":"1h","bind":{"amount":1}}"#;
+    assert_eq!(normalise_request(request).unwrap_err().field, "bind");
 }
 
 #[test]
@@ -108,4 +108,8 @@ fn a_recorded_time_past_the_expiry_outweighs_the_clock() {
     assert_eq!(reason("01:30:00", "02:00:00"), "expired");
     assert_eq!(reason("00:30:00", "02:00:00"), "expired");
     assert_eq!(reason("00:30:00", "01:30:00"), "not_yet_valid");
+}
+
+fn check_policy(policy: &str) -> Result<String, regrant_core::Error> {
+    with_policy(policy, |policy| policy.rules().to_json())
 }

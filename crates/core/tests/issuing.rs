@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 use regrant_core::{
-    Instant, Outage, Reading, Rejection, Ttl, admit_request, check_policy, check_request, evaluate,
-    with_case, with_policy,
+    Instant, Outage, Reading, Rejection, Ttl, admit_request, evaluate, normalise_request, with_case,
+    with_policy,
 };
 use serde_json::{Value, json};
 
@@ -185,7 +185,8 @@ fn lifetimes_are_read_exactly() {
     assert_eq!(Ttl::from_hours(odd.to_string().parse().unwrap()).unwrap(), odd);
     assert_eq!(Ttl::from_hours(odd.as_hours()).unwrap(), odd);
     let request = |ttl: &str| {
-        check_request(&format!(r#"{{"grant_id":"g","recipient":"r","scope":"s"{ttl}}}"#))
+        normalise_request(&format!(r#"{{"source":"d","recipient":"r","scope":"s"{ttl}}}"#))
+            .map(drop)
             .map_err(|error| error.field)
     };
     assert_eq!(request(r#","ttl_hours":2"#), Ok(()));
@@ -307,4 +308,8 @@ fn the_recipient_can_be_required_inside_one_element() {
     assert_eq!(traits(json!({ "require": { "/on": true } })), (true, false));
     assert_eq!(traits(json!({ "ceiling": "/max" })), (true, false));
     assert_eq!(traits(json!({ "watch": ["/role"] })), (false, false));
+}
+
+fn check_policy(policy: &str) -> Result<String, regrant_core::Error> {
+    with_policy(policy, |policy| policy.rules().to_json())
 }

@@ -56,7 +56,7 @@ fn policy(
 ) -> Option<serde_json::Value> {
     let watched = [pointers(watch), vec!["/id".to_owned()]].concat();
     let policy = json!({ "watch": watched, "optional": pointers(watch), "ignore": pointers(ignore), "unordered": pointers(unordered) });
-    regrant_core::check_policy(&policy.to_string()).ok().map(|_| policy)
+    regrant_core::with_policy(&policy.to_string(), |_| ()).ok().map(|_| policy)
 }
 
 proptest! {
@@ -68,7 +68,7 @@ proptest! {
         let mut after = before.clone();
         after.mutate(other, &mut rng);
         let policy = json!({ "ignore": pointers(&ignore), "unordered": pointers(&unordered) });
-        if let Err(error) = regrant_core::check_policy(&policy.to_string()) {
+        if let Err(error) = regrant_core::with_policy(&policy.to_string(), |_| ()) {
             prop_assert!(error.message.contains("picks by index"), "{}", error);
             return Ok(());
         }

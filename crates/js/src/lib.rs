@@ -99,10 +99,33 @@ pub fn check_policy(policy: &str) -> Result<String, Failure> {
     })?)
 }
 
-/// Checks a request for a grant, before the source is read.
-#[wasm_bindgen(js_name = checkRequest)]
-pub fn check_request(request: &str) -> Result<(), Failure> {
-    Ok(core::check_request(request)?)
+/// A text that two policies share exactly when a grant on one holds on the other.
+#[wasm_bindgen]
+pub fn definition(policy: &str) -> Result<String, Failure> {
+    Ok(core::with_policy(policy, |policy| policy.definition())??)
+}
+
+/// Checks a request for a grant, and returns it with its defaults filled in and its lifetime in `ttl_hours`.
+#[wasm_bindgen(js_name = normaliseRequest)]
+pub fn normalise_request(request: &str) -> Result<String, Failure> {
+    Ok(core::normalise_request(request)?)
+}
+
+/// Checks an approver's name.
+#[wasm_bindgen(js_name = checkLabel)]
+pub fn check_label(label: &str) -> Result<(), Failure> {
+    Ok(core::check_label(label)?)
+}
+
+/// What the store must do for a decision to count, or `undefined` for nothing.
+#[wasm_bindgen(js_name = writeNeeded)]
+pub fn write_needed(
+    decision: &str,
+    is_continuation: bool,
+    has_use_limit: bool,
+) -> Result<Option<String>, Failure> {
+    Ok(core::Write::needed(decision.parse()?, is_continuation, has_use_limit)
+        .map(|write| write.code().to_owned()))
 }
 
 /// The grant that a request yields on a source's text, as the `grant` object of a case.

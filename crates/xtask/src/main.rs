@@ -3,6 +3,7 @@
 mod bench;
 mod test;
 mod tools;
+mod typescript;
 mod wasm;
 
 use std::{

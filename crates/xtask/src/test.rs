@@ -66,12 +66,12 @@ pub fn run_parts(parts: &[String]) -> Result<()> {
 }
 
 fn lint() -> Result<()> {
-    wasm::check_fresh()?;
+    wasm::check()?;
     wasm::add_target()?;
     run(&mut command("cargo fmt --all --check"))?;
     for targets in [
         "--workspace --all-targets",
-        "--target wasm32-unknown-unknown -p regrant-component -p regrant-js",
+        "--target wasm32-unknown-unknown -p regrant-component -p regrant-js -p regrant-playground",
         "-p regrant --no-default-features --features sqlite",
         "-p regrant --no-default-features --features postgres,server",
     ] {

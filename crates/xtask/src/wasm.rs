@@ -1,69 +1,106 @@
-//! Builds the committed WebAssembly, and tells when it is older than its sources.
+//! Builds the committed WebAssembly, and proves that it is what its sources give.
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
-use anyhow::{Result, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::{Context, Result, ensure};
 
-use crate::{command, run, target_dir, tools::npm_install};
+use crate::{command, run, target_dir, tools::npm_install, typescript};
 
+/// The compiler that the committed bytes come from. Another gives other bytes.
+const COMPILER: &str = "1.95.0";
 const COMPONENT: &str = "host/assets/regrant.wasm";
 const WIT: &str = "host/assets/regrant.wit";
-const BINDINGS: &str = "pkg/wasm";
-/// The digest of the sources and of what was built from them.
-const STAMP: &str = "host/assets/regrant.stamp";
-const SOURCES: [&str; 5] =
-    ["crates/json/src", "crates/core/src", "crates/component/src", "crates/component/wit", "crates/js/src"];
+const TYPES: &str = "pkg/src/generated.ts";
+/// Each package for wasm-bindgen, and the folder that its output goes to.
+const BINDINGS: [(&str, &str); 2] =
+    [("regrant-js", "pkg/wasm"), ("regrant-playground", "pkg/playground/wasm")];
 
 pub fn build() -> Result<()> {
-    add_target()?;
-    let home = env::home_dir().unwrap_or_default();
-    let cargo_home = env::var_os("CARGO_HOME").map_or_else(|| home.join(".cargo"), PathBuf::from);
-    let mut remaps = vec![(home, "/home"), (env::current_dir()?, "/regrant")];
-    remaps.extend(
-        fs::read_dir(cargo_home.join("registry/src"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| (entry.path(), "/crates")),
-    );
-    let flags: Vec<_> =
-        remaps.iter().map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
-    let compile = |package: &str, profile: &str| {
-        let mut cargo = command(&format!(
-            "cargo build --locked --target wasm32-unknown-unknown --profile {profile} -p {package}"
-        ));
-        run(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")))?;
-        anyhow::Ok(
-            target_dir()?
-                .join(format!("wasm32-unknown-unknown/{profile}/{}.wasm", package.replace('-', "_"))),
-        )
-    };
-
-    let module = fs::read(compile("regrant-component", "wasm")?)?;
-    fs::write(
-        COMPONENT,
-        wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?,
-    )?;
-    fs::copy("crates/component/wit/regrant.wit", WIT)?;
-    wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(compile("regrant-js", "wasm-small")?)
-        .out_name("core")
-        .web(true)?
-        .typescript(true)
-        .omit_default_module_path(true)
-        .remove_name_section(true)
-        .remove_producers_section(true)
-        .generate(BINDINGS)?;
-    fs::write(STAMP, digest()?)?;
+    for (path, bytes) in generate()? {
+        fs::create_dir_all(path.parent().context("a file has a folder")?)?;
+        fs::write(path, bytes)?;
+    }
     for package in [".", "pkg/playground"] {
         npm_install(package)?;
         run(command("npm run bundle").current_dir(package))?;
     }
     Ok(())
+}
+
+/// Builds it all again, and compares every byte.
+pub fn check() -> Result<()> {
+    for (path, bytes) in generate()? {
+        ensure!(
+            fs::read(&path).is_ok_and(|committed| committed == bytes),
+            "{} is not what its sources give: run `cargo xtask wasm`",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+/// Every generated file, by its path.
+fn generate() -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let module = fs::read(compile("regrant-component", "wasm")?)?;
+    let mut files = vec![
+        (
+            COMPONENT.into(),
+            wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?,
+        ),
+        (WIT.into(), fs::read("crates/component/wit/regrant.wit")?),
+        (TYPES.into(), typescript::module().into_bytes()),
+    ];
+    for (package, folder) in BINDINGS {
+        let stage = target_dir()?.join("bindings").join(package);
+        wasm_bindgen_cli_support::Bindgen::new()
+            .input_path(compile(package, "wasm-small")?)
+            .out_name("core")
+            .web(true)?
+            .typescript(true)
+            .omit_default_module_path(true)
+            .remove_name_section(true)
+            .remove_producers_section(true)
+            .generate(&stage)?;
+        for entry in fs::read_dir(stage)? {
+            let entry = entry?;
+            files.push((Path::new(folder).join(entry.file_name()), fs::read(entry.path())?));
+        }
+    }
+    Ok(files)
+}
+
+fn compile(package: &str, profile: &str) -> Result<PathBuf> {
+    let mut cargo = with_stated_compiler(&format!(
+        "cargo build --locked --target wasm32-unknown-unknown --profile {profile} -p {package}"
+    ))?;
+    run(cargo.env("CARGO_ENCODED_RUSTFLAGS", remapped_paths()?.join("\x1f")))?;
+    Ok(target_dir()?.join(format!("wasm32-unknown-unknown/{profile}/{}.wasm", package.replace('-', "_"))))
+}
+
+/// Flags that keep this machine's paths out of the output.
+fn remapped_paths() -> Result<Vec<String>> {
+    let home = env::home_dir().unwrap_or_default();
+    let cargo_home = env::var_os("CARGO_HOME").map_or_else(|| home.join(".cargo"), PathBuf::from);
+    let registries = fs::read_dir(cargo_home.join("registry/src")).into_iter().flatten().flatten();
+    let mut remaps = vec![(home, "/home"), (env::current_dir()?, "/regrant")];
+    remaps.extend(registries.map(|entry| (entry.path(), "/crates")));
+    Ok(remaps.iter().map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect())
+}
+
+fn with_stated_compiler(line: &str) -> Result<Command> {
+    let version = String::from_utf8(command("rustc --version").output()?.stdout)?;
+    if version.split(' ').nth(1) == Some(COMPILER) {
+        add_target()?;
+        return Ok(command(line));
+    }
+    run(&mut command(&format!(
+        "rustup toolchain install {COMPILER} --profile minimal --target wasm32-unknown-unknown"
+    )))?;
+    Ok(command(&format!("rustup run {COMPILER} {line}")))
 }
 
 pub fn add_target() -> Result<()> {
@@ -72,29 +109,4 @@ pub fn add_target() -> Result<()> {
         return Ok(());
     }
     run(&mut command("rustup target add wasm32-unknown-unknown"))
-}
-
-pub fn check_fresh() -> Result<()> {
-    ensure!(
-        fs::read_to_string(STAMP)? == digest()?,
-        "the committed WebAssembly does not match its sources: run `cargo xtask wasm`"
-    );
-    Ok(())
-}
-
-fn digest() -> Result<String> {
-    let mut files = vec![PathBuf::from(COMPONENT), PathBuf::from(WIT)];
-    let mut folders: Vec<PathBuf> = SOURCES.into_iter().chain([BINDINGS]).map(PathBuf::from).collect();
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
-            if path.is_dir() { folders.push(path) } else { files.push(path) }
-        }
-    }
-    files.sort();
-    let mut hash = Sha256::new();
-    for file in files {
-        hash.update(Sha256::digest(fs::read(file)?));
-    }
-    Ok(format!("{:x}\n", hash.finalize()))
 }

@@ -50,8 +50,8 @@ impl From<Problem> for Failure {
                 "{}. The key is REGRANT_KEY, or else the one in the configuration; is another host using that port?",
                 problem.detail
             )),
-            "forbidden" => Self::usage(format_args!(
-                "{}. The key is REGRANT_KEY, or else a checker key if no issuer key in the configuration can be read and is valid",
+            "forbidden" if problem.detail.contains("issuer key") => Self::usage(format_args!(
+                "{}. Set REGRANT_KEY to one, or run this as an account that can read one of the configuration's",
                 problem.detail
             )),
             _ => Self::usage(problem.detail),

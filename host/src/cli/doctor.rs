@@ -6,12 +6,12 @@ use std::{
 };
 
 use jiff::Timestamp;
+use regrant_core::Noise;
 use regrant_json::{Document, Pointer};
 use serde::Serialize;
 
 use super::{
     Outcome,
-    noise::Noise,
     show::{self, BAD, BOLD, GOOD, field, paint, plain, say},
 };
 use crate::{

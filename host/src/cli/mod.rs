@@ -11,7 +11,6 @@ mod grants;
 mod init;
 mod live;
 mod mcp;
-mod noise;
 mod packet;
 mod serve;
 mod show;
@@ -121,7 +120,7 @@ fn read(path: &Path, limit: usize) -> Result<(String, String), Failure> {
 }
 
 fn eval(file: Option<&Path>) -> Outcome {
-    let (case, name) = read(file.unwrap_or(Path::new("-")), text::MAX_CASE)?;
+    let (case, name) = read(file.unwrap_or(Path::new("-")), regrant_core::limits::MAX_CASE)?;
     let record = Engine::for_few_calls()?
         .evaluate(&case, Timestamp::now())
         .map_err(|error| Failure::from(error).about(&name))?;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use regrant_core::packet::{self, ClockOrigin};
 use regrant_json::{Document, Kind, Value};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -43,16 +44,24 @@ fn invalid(field: &str, value: Value<'_>, message: impl std::fmt::Display) -> Er
     Error::invalid(field, format_args!("{message} (line {})", value.position().0))
 }
 
-/// As the core reads it, so that a time means the same here as in a case.
-fn time(engine: &Engine, value: Value<'_>) -> Option<Timestamp> {
-    let case = format!(r#"{{"now":{},"grant":null}}"#, value.raw());
-    Some(engine.evaluate(&case, Timestamp::UNIX_EPOCH).ok()?.decision_timestamp)
+/// A packet's clock, and where it came from.
+fn clock_of(packet: Value<'_>) -> Result<(Timestamp, &'static str), Error> {
+    let found = packet::clock(packet).map_err(|error| {
+        let line = error.position.map(|(line, _)| format!(" (line {line})")).unwrap_or_default();
+        Error::invalid(&error.field, error.message + &line)
+    })?;
+    let Some((time, origin)) = found else { return Ok((Timestamp::now(), "this machine's clock")) };
+    let origin = match origin {
+        ClockOrigin::OperationTime => "the packet's operation_time",
+        ClockOrigin::LatestIssue => "the packet's latest issued_at",
+    };
+    Ok((Timestamp::from_microsecond(time.as_micros()).map_err(Error::internal)?, origin))
 }
 
 fn evaluate(text: &str, at: Option<Timestamp>) -> Result<Report, Error> {
     let document = Document::parse_envelope(text, 5).map_err(|error| Error::invalid("", error))?;
     let root = document.root();
-    let rows = root.get("scenarios").unwrap_or(root);
+    let rows = packet::cases(root);
     if rows.kind() != Kind::Array || rows.is_empty() {
         return Err(invalid("scenarios", rows, "expected an array of one or more cases"));
     }
@@ -60,21 +69,9 @@ fn evaluate(text: &str, at: Option<Timestamp>) -> Result<Report, Error> {
     root.flaw(Some(rows)).map_or(Ok(()), |flaw| Err(Error::invalid("", flaw)))?;
     let engine = if text.len() < 1 << 20 { Engine::for_few_calls() } else { Engine::new() }?;
     let given = |value: &Value<'_>| value.kind() != Kind::Null;
-    let issued = rows.elements().filter_map(|row| row.get("grant")?.get("issued_at").filter(given));
-    // A time that cannot be read is its row's error, which comes below.
-    let issued = issued.filter_map(|value| time(&engine, value));
-    let (clock, origin) = match (at, root.get("operation_time").filter(given), issued.max()) {
-        (Some(at), ..) => (at, "from --at"),
-        (_, Some(value), _) => {
-            let misspelt =
-                "expected a date, a time and an offset (RFC 3339), such as \"2026-06-04T20:00:00Z\"";
-            (
-                time(&engine, value).ok_or_else(|| invalid("operation_time", value, misspelt))?,
-                "the packet's operation_time",
-            )
-        }
-        (.., Some(latest)) => (latest, "the packet's latest issued_at"),
-        _ => (Timestamp::now(), "this machine's clock"),
+    let (clock, origin) = match at {
+        Some(at) => (at, "from --at"),
+        None => clock_of(root)?,
     };
     let own_clocks = at.is_none() && rows.elements().any(|row| row.get("now").as_ref().is_some_and(given));
     let results = rows.elements().enumerate().map(|(index, row)| {
@@ -115,7 +112,7 @@ fn decide(
             .as_str()
             .unwrap_or_default()
             .parse()
-            .map_err(|message: String| invalid("expected", expected, message))
+            .map_err(|error: regrant_core::Error| invalid("expected", expected, error.message))
     });
     Ok(Row {
         id: RawValue::from_string(row.get("id").map_or_else(|| (index + 1).to_string(), Value::to_json))

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use jiff::SignedDuration;
+use regrant_core::parse_duration;
 
 use super::{
     kinds::{BUILT_IN, Kind},
@@ -56,7 +56,9 @@ fn agent_writable() -> Error {
 fn timeout(section: &mut Section<'_>) -> Result<Duration, Error> {
     let timeout = match section.take::<toml::Value>("timeout")? {
         None => return Ok(Policy::default().timeout),
-        Some(value) => value.as_str().and_then(|text| text.parse::<SignedDuration>().ok()?.try_into().ok()),
+        Some(value) => value
+            .as_str()
+            .and_then(|text| Duration::try_from_secs_f64(parse_duration(text).ok()? / 1000.0).ok()),
     };
     let timeout = timeout.filter(|timeout: &Duration| !timeout.is_zero() && timeout.as_secs() <= 60);
     timeout.ok_or_else(|| {

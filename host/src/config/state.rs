@@ -157,11 +157,34 @@ impl State {
                 "is PostgreSQL; put the backup in place with its own tools, such as pg_restore, and then run `regrant restore` with no file",
             ));
         }
+        if backup.is_some() && self.signing_key.is_none() && !self.own_key().exists() {
+            let key = self.own_key();
+            return Err(Error::invalid(
+                "",
+                format_args!("first put the signing key that goes with this backup at {}", key.display()),
+            ));
+        }
         self.create_folder()?;
-        let key = self.signing_key(backup.is_none() && !self.database().exists())?;
-        match &self.url {
+        let key = self.signing_key(!self.database().exists())?;
+        let restored = match &self.url {
             None => Store::restore_sqlite(&self.database(), Some(&self.head_file()), backup, &key).await,
             Some(url) => Store::restore_postgres(self.postgres(url), &key).await,
+        };
+        [self.database(), self.head_file(), self.own_key()]
+            .iter()
+            .for_each(|path| give_to_owner_of_folder(path));
+        restored
+    }
+}
+
+/// A restore that root runs must leave files that the host's own account can open.
+#[cfg(feature = "cli")]
+fn give_to_owner_of_folder(path: &Path) {
+    #[cfg(unix)]
+    if let (Ok(file), Some(Ok(folder))) = (path.symlink_metadata(), path.parent().map(Path::metadata)) {
+        use std::os::unix::fs::{MetadataExt, lchown};
+        if file.uid() == 0 && folder.uid() != 0 {
+            let _ = lchown(path, Some(folder.uid()), Some(folder.gid()));
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::wit;
 use crate::{
-    Cause, Decision, Delta, Error, Json, Outage, Reason, Record, Rules, Status, Version, source::Unreachable,
+    Decision, Delta, Error, Json, Outage, Reason, Record, Rules, Status, Version, source::Unreachable,
 };
 
 /// Converts between two enums whose variants have the same names.
@@ -32,7 +32,7 @@ impl From<wit::Reason> for Reason {
         macro_rules! causes {
             ($($variant:ident)+) => {
                 match reason {
-                    $(wit::Reason::$variant => Self::Decided(Cause::$variant),)+
+                    $(wit::Reason::$variant => Self::$variant,)+
                     wit::Reason::Unreachable(outage) => Self::Unreachable(outage.into()),
                 }
             };

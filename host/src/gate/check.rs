@@ -1,6 +1,7 @@
 //! A check: look up, screen, read, decide, commit, and only then answer.
 
 use jiff::Timestamp;
+use regrant_core::{Write, limits::MAX_REQUEST};
 
 use super::{
     Gate, Inner, Sighting,
@@ -12,7 +13,6 @@ use crate::{
     engine::{document, wit},
     memory::Lease,
     store::{Change, Entry},
-    text::MAX_REQUEST,
 };
 
 /// The core's verdict on a grant, with all that its evidence needs.
@@ -80,14 +80,17 @@ impl Inner {
         let event = Event::Decision { continues: continues.map(record_id), case, verdict };
         let evidence =
             self.evidence(event, key, record.decision_timestamp, stored, judgement.sighting.as_ref())?;
-        // A steady grant may have come from memory, so even its BLOCK needs the store's word.
-        let conditional = stored.filter(|stored| record.decision != Decision::Block || stored.is_steady());
-        let change = conditional.map_or(Change::Nothing, |Stored { grant, .. }| {
-            let grant_id = grant.grant_id.clone();
-            match continues {
-                Some(seq) if record.allows() => Change::Continue { grant_id, seq, call: digest.clone() },
-                None if record.allows() && grant.uses.is_some() => Change::Spend { grant_id },
-                _ => Change::Still { grant_id },
+        let change = stored.map_or(Change::Nothing, |stored| {
+            let grant_id = stored.grant.grant_id.clone();
+            let write = Write::needed(record.decision, continues.is_some(), stored.grant.uses.is_some());
+            match (write, continues) {
+                (Some(Write::Continue), Some(seq)) => {
+                    Change::Continue { grant_id, seq, call: digest.clone() }
+                }
+                (Some(Write::Spend), _) => Change::Spend { grant_id },
+                // A grant that may have come from the cache needs the store's word even for a BLOCK.
+                (None, _) if !stored.is_cacheable() => Change::Nothing,
+                _ => Change::RequireActive { grant_id },
             }
         });
         let open_call = record.allows().then_some(digest);
@@ -100,8 +103,8 @@ impl Inner {
             lease: Some(lease.clone()),
         };
         let seq = self.store.commit(entry).await?;
-        if let Some(stored) = stored.filter(|stored| seq.is_none() && stored.is_steady()) {
-            self.steady.forget(&stored.grant.grant_id);
+        if let Some(stored) = stored.filter(|stored| seq.is_none() && stored.is_cacheable()) {
+            self.grant_cache.forget(&stored.grant.grant_id);
         }
         Ok(seq.map(|seq| Record { record_id: Some(record_id(seq)), ..judgement.record }))
     }

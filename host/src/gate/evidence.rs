@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use regrant_core::limits::MAX_CASE;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Inner, Sighting, reader::ReadTimes, stored::Stored};
 use crate::{
     Decision, Error, Json, Outage, Reason, Rules, Status, boundary::Boundary, evidence::Format, offload,
-    record::hours, source::Subject, store::Evidence, text::MAX_CASE,
+    record::hours, source::Subject, store::Evidence,
 };
 
 #[derive(Serialize)]

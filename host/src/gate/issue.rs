@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
+use regrant_core::normalise_request;
 use regrant_json::Document;
 
 use super::{Gate, Inner, evidence::Event, lookup::Purpose, stored::Stored};
@@ -11,37 +12,28 @@ use crate::{
     Error, Grant, IssueRequest, Issued, Json, Status,
     engine::{document, pairs, wit},
     offload,
-    source::Subject,
     store::{Change, Entry, NewGrant},
-    text::{self, MAX_REQUEST},
+    text,
 };
 
 impl Gate {
     /// Reads the source and issues a grant on what it says. A repeated `idempotency_key` reads
     /// nothing, and gives a further token for the first grant, whatever has become of that.
-    pub async fn issue(&self, key: &str, mut request: IssueRequest) -> Result<Issued, Error> {
+    pub async fn issue(&self, key: &str, request: IssueRequest) -> Result<Issued, Error> {
         let _admitted = self.0.admit_request()?;
-        if request.uses == Some(0) {
-            return Err(Error::invalid("uses", "must be 1 or more"));
-        }
-        check_label("idempotency_key", request.idempotency_key.as_deref())?;
-        request.bind = on_one_line(request.bind, "bind")?;
-        if request.bind.iter().map(|(pointer, value)| pointer.len() + value.get().len()).sum::<usize>()
-            > MAX_REQUEST
-        {
-            return Err(Error::invalid("bind", "is over the limit of 1 MiB"));
-        }
+        let asked = serde_json::to_string(&request).map_err(Error::internal)?;
+        let normalised = offload::sized(asked.len(), || normalise_request(&asked))?;
+        let IssueRequest { ttl, ttl_hours, .. } = request;
+        let mut request: IssueRequest = serde_json::from_str(&normalised).map_err(Error::internal)?;
         let wanted = wit::Request {
             recipient: request.recipient.clone(),
             scope: request.scope.clone(),
-            ttl: request.ttl.take(),
-            ttl_hours: request.ttl_hours,
+            ttl,
+            ttl_hours,
             bind: pairs(&request.bind),
         };
-        // With its defaults filled in, a request is the same however it was spelt.
+        // Stored digests of requests have the lifetime with all of its digits.
         request.ttl_hours = Some(self.0.engine.prepare(&wanted)?);
-        request.subject.get_or_insert_with(|| Subject::One(wanted.recipient.clone()));
-        request.uses = request.uses.or(request.pending.then_some(1));
 
         if let Some(issued) = self.0.repeat(key, &request).await? {
             return Ok(issued);
@@ -214,12 +206,4 @@ pub(super) fn on_one_line(
         Err(error) => Err(Error::invalid(field, error.fault)),
     };
     values.into_iter().map(minify).collect()
-}
-
-pub(super) fn check_label(field: &str, label: Option<&str>) -> Result<(), Error> {
-    match label.is_some_and(|label| label.is_empty() || label.len() > 256 || label.contains(char::is_control))
-    {
-        true => Err(Error::invalid(field, "must be 1 to 256 bytes long, with no control character")),
-        false => Ok(()),
-    }
 }

@@ -59,14 +59,14 @@ impl Inner {
     /// A call's grant, if it has one, and the memory for checking the call.
     pub(super) async fn by_token(&self, token: Option<&str>) -> Result<(Option<Arc<Stored>>, Lease), Error> {
         if let Some(token_hash) = token.map(|token| text::sha256([token.as_bytes()])) {
-            if let Some(stored) = self.steady.get(&token_hash) {
+            if let Some(stored) = self.grant_cache.get(&token_hash) {
                 let lease = self.lease(Purpose::Checking, Some(&stored.grant.source), stored.size).await?;
                 return Ok((Some(stored), lease));
             }
             let found = self.store.find_by_token(&token_hash).await?;
             if let Some((stored, lease)) = self.load(Purpose::Checking, found).await? {
                 let stored = Arc::new(stored);
-                self.steady.offer(token_hash, &stored);
+                self.grant_cache.offer(token_hash, &stored);
                 return Ok((Some(stored), lease));
             }
         }

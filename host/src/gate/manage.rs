@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
 use jiff::Timestamp;
+use regrant_core::{check_label, limits::MAX_PAGE};
 use tokio::time::timeout;
 
-use super::{Gate, check::record_id, evidence::Event, issue::check_label, lookup::Purpose, stored::Stored};
+use super::{Gate, check::record_id, evidence::Event, lookup::Purpose, stored::Stored};
 use crate::{
     Error, Grant, GrantFilter, GrantPage, Status,
     evidence::{PublicKey, Seal},
@@ -24,8 +25,8 @@ impl Gate {
 
     pub async fn grants(&self, filter: &GrantFilter) -> Result<GrantPage, Error> {
         let limit = filter.limit.unwrap_or(100);
-        if !(1..=1000).contains(&limit) {
-            return Err(Error::invalid("limit", "must be from 1 to 1000"));
+        if !(1..=MAX_PAGE).contains(&limit) {
+            return Err(Error::invalid("limit", format_args!("must be from 1 to {MAX_PAGE}")));
         }
         let (page, has_more) = self.0.store.page(filter, limit.into()).await?;
         let _lease = self.0.lease(Purpose::Showing, None, page.iter().map(|(_, size)| size).sum()).await?;
@@ -48,7 +49,7 @@ impl Gate {
     /// for. `approver` names the person. Approving an active grant changes nothing.
     pub async fn approve(&self, key: &str, grant_id: &str, approver: Option<&str>) -> Result<Grant, Error> {
         let _admitted = self.0.admit_request()?;
-        check_label("approver", approver)?;
+        approver.map(check_label).transpose().map_err(|error| Error::from(error).within("approver"))?;
         // It goes round again to read the grant as it now is: approved, or else revoked or expired meanwhile.
         loop {
             let (mut stored, lease) = self.0.by_id(Purpose::Checking, grant_id).await?;
@@ -106,7 +107,7 @@ impl Gate {
                 ..Change::Revoke { grant_id: grant_id.to_owned() }.into()
             })
             .await?;
-        self.0.steady.forget(grant_id);
+        self.0.grant_cache.forget(grant_id);
         drop((stored, lease));
         Ok(self.0.by_id(Purpose::Revoking, grant_id).await?.0.grant)
     }

@@ -1,6 +1,8 @@
 //! The gate: it joins the engine, the sources and the store, and makes no decision of its own.
 
+mod cache;
 mod check;
+mod coalescer;
 mod evidence;
 mod issue;
 mod lookup;
@@ -8,8 +10,6 @@ mod manage;
 mod policy;
 mod reader;
 mod sessions;
-mod share;
-mod steady;
 mod stored;
 mod strangers;
 mod verify;
@@ -25,11 +25,8 @@ use std::{
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub use self::{
-    policy::Policy,
-    verify::{Verified, verify},
-};
-use self::{reader::Observation, share::Sharing, steady::SteadyGrants};
+use self::{cache::GrantCache, coalescer::ReadCoalescer, reader::Observation};
+pub use self::{policy::Policy, verify::verify};
 pub(crate) use self::{reader::Reader, sessions::Holder};
 use crate::{
     Engine, Error, Outage, Source,
@@ -52,10 +49,10 @@ pub struct Gate(Arc<Inner>);
 struct Inner {
     engine: Engine,
     store: Store,
-    steady: SteadyGrants,
+    grant_cache: GrantCache,
     readers: BTreeMap<String, Reader>,
     own_files: Files,
-    own_checks: Sharing<(), Result<Boundary, Unreachable>>,
+    own_checks: ReadCoalescer<(), Result<Boundary, Unreachable>>,
     clock: Clock,
     requests: Semaphore,
     /// The memory for work that has no source to read.
@@ -127,10 +124,10 @@ impl Builder {
         let gate = Inner {
             engine,
             store,
-            steady: SteadyGrants::new(budget.for_grant_cache()),
+            grant_cache: GrantCache::new(budget.for_grant_cache()),
             readers,
             own_files,
-            own_checks: Sharing::default(),
+            own_checks: ReadCoalescer::default(),
             clock,
             requests,
             spare_memory: share(),

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use regrant_json::Document;
 use serde::Serialize;
 
 use crate::{Error, Json, Rules, text};
@@ -36,12 +35,8 @@ impl Default for Policy {
 impl Policy {
     /// A digest of a source's address and of this. Reordering a list of rules, or respelling a value, keeps it.
     pub(super) fn pin(&self, address: &str) -> Result<String, Error> {
-        let json =
-            serde_json::to_string(&(&self.compare, &self.require, &self.ceiling)).map_err(Error::internal)?;
-        let definition = Document::parse_envelope(&json, 2).map_err(Error::internal)?;
-        let compare = definition.root().elements().take(1);
-        compare.flat_map(|rules| rules.members()).for_each(|(_, list)| list.mark_unordered());
-        Ok(text::fingerprint(&[address, &definition.root().to_canonical()]))
+        let definition = self.in_core(|policy| policy.definition())??;
+        Ok(text::fingerprint(&[address, &definition]))
     }
 
     /// Runs `then` on the core's form of this policy.
@@ -55,6 +50,31 @@ impl Policy {
         }
         let written = Written { compare: &self.compare, require: &self.require, ceiling: &self.ceiling };
         let json = serde_json::to_string(&written).map_err(Error::internal)?;
-        regrant_core::with_policy(&json, then).map_err(|error| Error::invalid(&error.field, error.message))
+        Ok(regrant_core::with_policy(&json, then)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Stored grants hold these pins, so a change to either text would redefine every source.
+    #[test]
+    fn a_pin_is_the_digest_of_a_fixed_text() {
+        let pin_of = |definition: &str| {
+            let canonical = regrant_json::Document::parse(definition).unwrap().root().to_canonical();
+            text::fingerprint(&["file:roles", &canonical])
+        };
+        assert_eq!(Policy::default().pin("file:roles").unwrap(), pin_of("[{},{},null]"));
+
+        let compare = r#"{"watch":["/a~1b/*"],"ignore":["/a~1b/x"],"unordered":["/a~1b"],"optional":["/a~1b/*"],"version":"/v"}"#;
+        let policy = Policy {
+            compare: serde_json::from_str(compare).unwrap(),
+            require: serde_json::from_str(r#"{"/a~1b/id":"{recipient}","/a~1b/n":1.0}"#).unwrap(),
+            ceiling: Some("/a~1b/scopes".into()),
+            ..Policy::default()
+        };
+        let definition = format!(r#"[{compare},{{"/a~1b/id":"{{recipient}}","/a~1b/n":1}},"/a~1b/scopes"]"#);
+        assert_eq!(policy.pin("file:roles").unwrap(), pin_of(&definition));
     }
 }

@@ -6,13 +6,14 @@ use std::sync::{
 };
 
 use jiff::Timestamp;
+use regrant_core::limits::MAX_READING;
 use serde::Serialize;
 use tokio::{
     sync::Semaphore,
     time::{Instant, timeout, timeout_at},
 };
 
-use super::{Policy, share::Sharing};
+use super::{Policy, coalescer::ReadCoalescer};
 use crate::{
     Engine, Error, Outage, Source,
     boundary::Boundary,
@@ -24,7 +25,7 @@ use crate::{
         ErrorPages, Reading, Subject, Unreachable, parse,
         scope::{Meter, ReadScope, memory_needed},
     },
-    text::{self, MAX_READING},
+    text,
 };
 
 /// However many checks wait, a source is not asked more than this many things at once.
@@ -89,7 +90,7 @@ pub struct Reader {
     pub pin: String,
     /// A reader for each of the source's earlier definitions.
     earlier: Vec<Self>,
-    sharing: Sharing<Subject, Result<Arc<Observation>, Shortage>>,
+    coalescer: ReadCoalescer<Subject, Result<Arc<Observation>, Shortage>>,
     limits: Arc<Limits>,
 }
 
@@ -156,7 +157,7 @@ impl Reader {
             names_recipient,
             error_pages,
             earlier: Vec::new(),
-            sharing: Sharing::default(),
+            coalescer: ReadCoalescer::default(),
             limits,
         })
     }
@@ -195,7 +196,7 @@ impl Reader {
         let deadline = Instant::now() + LONGEST_WAIT;
         loop {
             let read = || self.metered_read(subject, &now, Meter::new(lease.clone(), snapshot));
-            let size = match self.sharing.run(subject, read).await {
+            let size = match self.coalescer.run(subject, read).await {
                 Ok(seen) if lease.try_grow(memory_needed(seen.size(), snapshot)) => return Ok(seen),
                 Ok(seen) => seen.size(),
                 Err(Shortage::Memory(size)) => size,
@@ -250,25 +251,29 @@ impl Reader {
 
     /// A reading that the source had at one moment. Pages are that only if a second pass finds the same.
     async fn read_still(&self, subject: &Subject) -> Result<String, Unreachable> {
-        let mut previous: Option<String> = None;
+        let (mut previous, mut moved): (Option<String>, _) = (None, String::new());
         for _ in 0..MAX_PASSES {
             let text = match self.source.read(subject).await? {
                 Reading::Pages(text) => text,
                 whole => return Ok(whole.into_json()),
             };
-            let agrees = |previous: &str| {
-                Ok::<_, Unreachable>(self.rules.agree(parse(previous)?.root(), parse(&text)?.root()))
-            };
-            if let Some(previous) = previous
-                && offload::sized(text.len(), || agrees(&previous))?
-            {
-                return Ok(text);
+            if let Some(previous) = previous {
+                let compare = || {
+                    Ok::<_, Unreachable>(
+                        self.rules.first_difference(parse(&previous)?.root(), parse(&text)?.root()),
+                    )
+                };
+                let Some(pointer) = offload::sized(text.len(), compare)? else { return Ok(text) };
+                moved = pointer;
             }
             previous = Some(text);
         }
         Err(Unreachable::new(
             Outage::Incomplete,
-            "the list did not hold still while its pages were read; if some fields always change, leave them out with `watch` or `ignore`",
+            format_args!(
+                "the list did not hold still while its pages were read: \"{moved}\" differed. If that always changes, \
+                 leave it out with `watch` or `ignore`; if it is the order, ask the service to sort, or use `unordered`"
+            ),
         ))
     }
 

@@ -13,7 +13,7 @@ impl Gate {
     pub(crate) async fn holder(&self, token: Option<&str>) -> Result<Option<Holder>, Error> {
         let Some(token) = token else { return Ok(None) };
         let token_hash = text::sha256([token.as_bytes()]);
-        let found = match self.0.steady.get(&token_hash) {
+        let found = match self.0.grant_cache.get(&token_hash) {
             Some(stored) => Some((stored.grant.grant_id.clone(), stored.grant.recipient.clone())),
             None => self.0.store.holder_of_token(&token_hash).await?,
         };
@@ -29,8 +29,8 @@ impl Gate {
             .map(|(grant_id, recipient)| Holder { recipient, grant_id }))
     }
 
-    pub(crate) async fn is_revoked(&self, holder: &Holder) -> Result<bool, Error> {
-        self.0.store.is_revoked(&holder.grant_id).await
+    pub(crate) async fn is_active(&self, holder: &Holder) -> Result<bool, Error> {
+        self.0.store.is_active(&holder.grant_id).await
     }
 
     /// Makes a session the holder's. Unless it `is_new`, one that is another's stays so, and this is false.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, Error, Grant, Reason, Record, Status,
+    Error, Grant, Reason, Record, Status,
     engine::{document, pairs, wit},
     offload,
     source::ErrorPages,
@@ -75,11 +75,11 @@ impl Stored {
 
     /// Its lifetime, if a verdict rests on that not being over. Another host may have recorded that it is.
     pub fn lifetime_behind(&self, record: &Record) -> Option<Lifetime> {
-        (!matches!(record.reason, Reason::Decided(Cause::Revoked | Cause::Expired))).then(|| self.lifetime())
+        (!matches!(record.reason, Reason::Revoked | Reason::Expired)).then(|| self.lifetime())
     }
 
     /// Whether only a revocation can change it: it is active, counts no uses and follows no `version`.
-    pub fn is_steady(&self) -> bool {
+    pub fn is_cacheable(&self) -> bool {
         let Grant { status, uses, compare, .. } = &self.grant;
         *status == Status::Active && uses.is_none() && compare.version.is_none()
     }

@@ -2,7 +2,7 @@
 
 use axum::{
     body::{Body, Bytes, HttpBody},
-    http::header,
+    http::{Method, header},
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -13,13 +13,16 @@ use crate::{Error, memory::Lease};
 /// The connection copies what it is given, and keeps that buffer, so it is given this much at a time.
 const PIECE: usize = 8 << 10;
 
-/// Charges a large answer to the memory for bodies until it has been sent. With no room it is dropped for a 503.
-pub async fn within_budget(host: Shared, response: Response) -> Response {
+/// Charges a large answer to the memory for bodies until it has been sent. With no room it is dropped for
+/// a 503, unless its request has changed something: that would lose a token, or a use.
+pub async fn within_budget(host: Shared, method: Method, response: Response) -> Response {
     match response.body().size_hint().exact().map(|length| length as usize) {
         Some(..=PIECE) => response,
-        Some(length) => match host.bodies.of_known_callers.try_lease(length) {
-            Some(lease) => in_pieces(response, Some(lease)),
-            None => Problem::from(Error::Overloaded).into_response(),
+        Some(length) => match host.bodies.of_key_holders.try_lease(length) {
+            None if method == Method::GET || !response.status().is_success() => {
+                Problem::from(Error::Overloaded).into_response()
+            }
+            lease => in_pieces(response, lease),
         },
         None => in_pieces(response, None),
     }

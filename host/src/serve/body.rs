@@ -7,12 +7,13 @@ use axum::{
     http::StatusCode,
 };
 use http_body_util::{BodyExt, Limited};
+use regrant_core::limits::MAX_REQUEST;
 
 use super::problem::Problem;
 use crate::{
     Error,
     memory::{Budget, Lease, Share},
-    text::{self, MAX_REQUEST},
+    text,
 };
 
 /// A body that is still arriving after this long is holding a connection for nothing.
@@ -26,15 +27,20 @@ const MAX_WAITING: usize = 1 << 20;
 
 /// The memory for bodies. Callers with neither a key nor a grant cannot take it all.
 pub struct Bodies {
-    pub of_known_callers: Arc<Share>,
+    pub of_key_holders: Arc<Share>,
+    pub of_grant_holders: Arc<Share>,
     pub of_strangers: Arc<Share>,
 }
 
 impl Bodies {
     pub fn new(budget: Budget) -> Self {
         let eighth = budget.for_bodies() / 8;
-        let share = |bytes| Share::divide(bytes, 1, MAX_WAITING)();
-        Self { of_known_callers: share(7 * eighth), of_strangers: share(eighth) }
+        let share = Share::divide(7 * eighth, 2, MAX_WAITING);
+        Self {
+            of_key_holders: share(),
+            of_grant_holders: share(),
+            of_strangers: Share::divide(eighth, 1, MAX_WAITING)(),
+        }
     }
 }
 

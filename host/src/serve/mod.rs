@@ -48,7 +48,7 @@ type Shared = axum::extract::State<Arc<Host>>;
 impl Host {
     /// The body of a caller who has shown a key.
     async fn body(&self, body: axum::body::Body) -> Result<body::Text, Problem> {
-        body::read(&self.bodies.of_known_callers, body).await
+        body::read(&self.bodies.of_key_holders, body).await
     }
 
     async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {

@@ -15,6 +15,7 @@ mod subject;
 use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
+use regrant_core::limits::MAX_READING;
 use regrant_json::{Document, Fault};
 
 #[cfg(feature = "postgres")]
@@ -28,7 +29,7 @@ pub use self::{
     subject::Subject,
 };
 pub(crate) use self::{file::toml_to_json, http::is_credential_header, subject::Template};
-use crate::{Error, Outage, boundary::Boundary, text::MAX_READING};
+use crate::{Error, Outage, boundary::Boundary};
 
 /// A place that the agent cannot write. The gate applies the time-out, the limits and the rules.
 #[async_trait]

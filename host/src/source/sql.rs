@@ -1,7 +1,9 @@
 //! What the SQL sources share: placeholders, and rows as a document.
 
+use regrant_core::limits::MAX_READING;
+
 use super::{Reading, Subject, Template, Unreachable, parse, scope};
-use crate::{Error, offload, text::MAX_READING};
+use crate::{Error, offload};
 
 /// A query whose placeholders have become bound parameters.
 #[derive(Clone)]

@@ -7,6 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use regrant_core::limits::MAX_READING;
 use regrant_json::push_string;
 use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig, limits::Limit, types::ValueRef};
 use serde::Deserialize;
@@ -18,7 +19,6 @@ use super::{
 use crate::{
     Error, Outage,
     boundary::{Agent, Boundary, Files, Protect},
-    text::MAX_READING,
 };
 
 #[derive(Clone, Default, Deserialize)]

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     Error,
-    evidence::{Head, Seal, SealKind, SigningKey},
+    evidence::{Head, Seal, SealKind, SigningKey, seal_line},
+    text,
 };
 
 /// What each commit hands to the next, in the row of its checkpoint.
@@ -62,7 +63,7 @@ impl Chain {
     }
 
     pub fn append(&mut self, record: &Evidence, open_call: Option<String>) -> Statement {
-        let line = self.head.append(record.format, &record.json);
+        let line = self.head.append(record.format, &record.json, |parts| text::sha256(parts));
         self.state.timeline.push(self.head.seq, record.at);
         let size = line.len() as u64;
         sql!(
@@ -95,7 +96,7 @@ impl Chain {
              ON CONFLICT (position) DO UPDATE SET seq = $2, line = $3, state = $5",
             self.position,
             self.seal.seq,
-            self.seal.to_line()?,
+            seal_line(&self.seal)?,
             self.minute,
             serde_json::to_string(&self.state).map_err(Error::internal)?,
         ))

@@ -86,7 +86,7 @@ pub enum Change {
         grant_id: String,
     },
     /// Changes nothing, but needs the grant still to be active.
-    Still {
+    RequireActive {
         grant_id: String,
     },
     Spend {
@@ -187,7 +187,7 @@ impl Change {
                     grant_id
                 )
             }
-            Self::Still { grant_id } => {
+            Self::RequireActive { grant_id } => {
                 sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", grant_id)
             }
             Self::Spend { grant_id } => {

@@ -171,9 +171,9 @@ impl Store {
         self.database.query(statement).await?.pop().map(|mut row| Ok((row.text()?, row.text()?))).transpose()
     }
 
-    pub(crate) async fn is_revoked(&self, id: &str) -> Result<bool, Error> {
-        let live = sql!("SELECT used FROM grants WHERE id = $1 AND status <> 'revoked'", id);
-        Ok(self.database.query(live).await?.is_empty())
+    pub(crate) async fn is_active(&self, id: &str) -> Result<bool, Error> {
+        let live = sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", id);
+        Ok(!self.database.query(live).await?.is_empty())
     }
 
     /// Whether the ALLOW numbered `seq` was for this call, and has not been continued.

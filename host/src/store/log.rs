@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error,
-    evidence::{Seal, SealKind, hash_prefix},
+    evidence::{Seal, SealKind, hash_prefix, seal_line},
 };
 
 /// An export holds about this much in memory at a time.
@@ -17,7 +17,7 @@ const CHUNK_BYTES: u64 = 1 << 20;
 /// Pruning deletes this many rows in a transaction, so that checks do not wait long behind it.
 const DELETE_ROWS: u64 = 2000;
 /// An expired grant is kept this long, so that its tokens still say `expired` and its idempotency key still holds.
-const KEEP_EXPIRED_SECONDS: u64 = 30 * 86_400;
+const KEEP_EXPIRED_SECONDS: u64 = regrant_core::limits::KEEP_EXPIRED_DAYS * 86_400;
 
 impl Store {
     async fn seal(&self, statement: Statement) -> Result<Option<Seal>, Error> {
@@ -53,7 +53,7 @@ impl Store {
             let store = store.clone();
             async move { if after < until { store.chunk(after, until).await.map(Some) } else { Ok(None) } }
         });
-        let line = |seal: Seal| Ok(seal.to_line()? + "\n");
+        let line = |seal: Seal| Ok(seal_line(&seal)? + "\n");
         Ok((until - start, stream::iter(anchor.map(line)).chain(records).chain(stream::iter([line(end)]))))
     }
 
@@ -105,7 +105,7 @@ impl Store {
         let time = |seal: &Seal| seal.at.parse::<Timestamp>().map_err(|_| damaged());
         let passed = time(&first)?.min(time(through)?).min(record.at);
         if through.seq > start {
-            let line = self.key.seal(SealKind::Anchor, &through.chain_head(), Timestamp::now()).to_line()?;
+            let line = seal_line(&self.key.seal(SealKind::Anchor, &through.chain_head(), Timestamp::now()))?;
             self.commit(Entry { record: Some(record), ..Change::Anchor { seq: through.seq, line }.into() })
                 .await?;
         }

@@ -71,19 +71,17 @@ impl Store {
     ) -> Result<Self, Error> {
         // A host must be able to start on a full disk, to revoke and to archive.
         sqlite::Reserve::beside(path).release();
-        let opened = async {
-            let mut head_file = HeadFile::open(&sqlite::head_path(path, head_file), false)?;
-            if let Some(noted) = head_file.read()?.filter(|noted| noted.head.seq > 0 && !path.exists()) {
-                let (path, seq) = (path.display(), noted.head.seq);
-                return Err(Error::store(format_args!(
-                    "{path} is missing, but its log had reached record {seq}; put it back, or run `regrant restore FILE` \
+        let mut head_file = HeadFile::open(&sqlite::head_path(path, head_file), false)?;
+        if let Some(noted) = head_file.read()?.filter(|noted| noted.head.seq > 0 && !path.exists()) {
+            let (path, seq) = (path.display(), noted.head.seq);
+            return Err(Error::store(format_args!(
+                "{path} is missing, but its log had reached record {seq}; put it back, or run `regrant restore FILE` \
                      with a backup, or `regrant restore` to begin an empty one"
-                )));
-            }
-            Self::open(Arc::new(sqlite::Sqlite::open(path)?), key, Some(head_file)).await
-        };
-        let opened = opened.await;
-        sqlite::Reserve::beside(path).keep();
+            )));
+        }
+        let database = Arc::new(sqlite::Sqlite::open(path)?);
+        let opened = Self::open(database.clone(), key, Some(head_file)).await;
+        database.set_reserve_aside();
         opened
     }
 

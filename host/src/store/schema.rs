@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::database::{Database, damaged, sql};
 use crate::{
     Error,
-    evidence::{Head, SealKind, SigningKey},
+    evidence::{Head, SealKind, SigningKey, seal_line},
 };
 
 /// The one table that comes before any version. It says which version the rest is.
@@ -36,7 +36,7 @@ pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<bool, 
     let ours = key.public_key().to_string();
     if let Some(theirs) = meta.get("public_key").filter(|theirs| **theirs != ours) {
         return Err(Error::store(format_args!(
-            "its evidence is signed by the key {theirs}, but this host's signing key is {ours}; give every host the same signing key"
+            "its evidence is signed by the key {theirs}, but this host's signing key is {ours}; use the key that the store was made with, and give every host the same signing key"
         )));
     }
     for script in MIGRATIONS.iter().skip(found) {
@@ -44,7 +44,7 @@ pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<bool, 
     }
     let mut statements = vec![sql!(SET, "schema", newest.to_string())];
     if found == 0 {
-        let start = key.seal(SealKind::Checkpoint, &Head::empty(), Timestamp::now()).to_line()?;
+        let start = seal_line(&key.seal(SealKind::Checkpoint, &Head::empty(), Timestamp::now()))?;
         statements.extend([
             sql!(SET, "public_key", ours),
             sql!("INSERT INTO checkpoints VALUES (0, 0, $1, 0, NULL)", start),

@@ -140,7 +140,11 @@ impl Worker {
             .map(|(at, entry)| (at, entry.clone()))
             .unzip();
         let result = self.runtime.block_on(self.committer.commit(entries));
-        self.failing.store(result.is_err(), Ordering::Relaxed);
+        let was_failing = self.failing.swap(result.is_err(), Ordering::Relaxed);
+        if was_failing && result.is_ok() {
+            // The outage may have used some of it.
+            self.committer.database.keep_reserve();
+        }
         let mut outcomes = match result {
             Ok(numbers) => return numbers.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error); count],

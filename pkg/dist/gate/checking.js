@@ -2,10 +2,10 @@
 import { withCore } from "../core.js";
 import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
-import { expect, expectFields, isOptional } from "../options.js";
+import { expectFields } from "../options.js";
 import { digestSync } from "./digest.js";
 import { toGrant } from "./ledger.js";
-import { checkCheck, checkGrantId, requestText } from "./requests.js";
+import { checkApprover, checkCheck, checkGrantId, requestText } from "./requests.js";
 import { decide, screen } from "./verdicts.js";
 export async function check(context, request) {
     checkCheck(request);
@@ -18,6 +18,13 @@ export async function check(context, request) {
         return `${nonce}.${digestSync(row.secret, nonce, token ?? "", canonical).slice(0, 22)}`;
     };
     const isOpen = async (id, row) => id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
+    const isActive = async (entry) => (await ledger.grant(entry.row.id, entry))?.row.status === "active";
+    const writes = {
+        require_active: isActive,
+        spend: (entry) => ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry),
+        // The mark is another entry, so writing it does not show that the grant is still unrevoked.
+        continue: async (entry) => (await ledger.markContinued(String(continues), entry.row)) && isActive(entry),
+    };
     const outcome = await settle(context, {
         grantId: token ? await ledger.grantIdOf(token) : undefined,
         call,
@@ -25,13 +32,9 @@ export async function check(context, request) {
             if (typeof continues === "string")
                 return (await isOpen(continues, row)) ? "open" : "closed";
         },
-        async commit(entry) {
-            if (typeof continues !== "string")
-                return ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry);
-            if (!(await ledger.markContinued(continues, entry.row)))
-                return false;
-            // The mark is another entry, so writing it does not show that the grant is still unrevoked.
-            return (await ledger.grant(entry.row.id, entry))?.row.status === entry.row.status;
+        async commit(entry, decision) {
+            const write = withCore((core) => core.writeNeeded(decision, typeof continues === "string", entry.row.uses !== null));
+            return write === undefined || writes[write](entry);
         },
     });
     const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
@@ -41,7 +44,7 @@ export async function check(context, request) {
 export async function approve(context, grantId, options) {
     expectFields(options, ["approver"]);
     const { approver = null } = options;
-    expect(isOptional(approver, "string"), "approver", "text");
+    checkApprover(approver);
     const { store, ledger, times, clock } = context;
     await times.note(clock());
     const { row } = await existing(context, grantId);
@@ -95,7 +98,7 @@ async function gather({ ledger, readers, times, clock }, question, earlier) {
     const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
     const row = entry?.row;
     const continuation = row && (await question.continuation?.(row));
-    const redefined = row !== undefined && readers.get(row.source)?.fingerprint !== row.policy;
+    const redefined = row !== undefined && !readers.get(row.source)?.hasPolicy(row.policy);
     const now = clock();
     return {
         entry,
@@ -126,7 +129,7 @@ async function settle(context, question) {
         const { record, counter } = decide({ ...after, versionFloor }, reading);
         if (counterKey && counter !== undefined)
             await ledger.raiseCounter(counterKey, counter);
-        if (record.decision === "ALLOW" && !(after.entry && (await question.commit(after.entry))))
+        if (after.entry && !(await question.commit(after.entry, record.decision)))
             return false;
         return { record, row: after.row, didRead: true, cause };
     };

@@ -5,3 +5,7 @@ import { base64url } from "../crypto.js";
 export function digestSync(...parts) {
     return base64url(withCore((core) => core.sha256(JSON.stringify(parts))));
 }
+/** A digest that two JSON texts share exactly when they are equal by value. */
+export function digestJson(text) {
+    return digestSync(withCore((core) => core.canonical(text)));
+}

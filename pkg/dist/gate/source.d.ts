@@ -39,12 +39,15 @@ export declare class Reader {
     private readonly source;
     /** The rules, `require` and `ceiling`, as JSON text. */
     readonly policy: string;
-    /** What a grant pins: with another policy, the source is redefined. */
+    /** The policy in canonical form, as a grant stores it. */
     readonly fingerprint: string;
+    private readonly definition;
     private readonly timeout;
     private readonly readingRules;
     private readonly traits;
     constructor(name: string, source: Source<Subject>);
+    /** Whether the policy that a grant stored means the same as this source's. If not, it is redefined. */
+    hasPolicy(stored: string): boolean;
     /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */
     checkAgentRequest(recipient: string, subject: Subject): void;
     /** Names the `version` counter of a subject, if the source has one. */

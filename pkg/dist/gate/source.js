@@ -15,8 +15,9 @@ export class Reader {
     source;
     /** The rules, `require` and `ceiling`, as JSON text. */
     policy;
-    /** What a grant pins: with another policy, the source is redefined. */
+    /** The policy in canonical form, as a grant stores it. */
     fingerprint;
+    definition;
     timeout;
     readingRules;
     traits;
@@ -41,8 +42,22 @@ export class Reader {
             whole: whole ?? false,
             errorsAreFacts: errorsAreFacts ?? false,
         };
-        this.traits = withCore((core) => JSON.parse(core.checkPolicy(this.policy)), (inner) => `${field}.${inner}`);
+        this.traits = withCore((core) => JSON.parse(core.checkPolicy(this.policy)), (inner) => (inner ? `${field}.${inner}` : field));
         this.fingerprint = withCore((core) => core.canonical(this.policy));
+        this.definition = withCore((core) => core.definition(this.policy));
+    }
+    /** Whether the policy that a grant stored means the same as this source's. If not, it is redefined. */
+    hasPolicy(stored) {
+        if (stored === this.fingerprint)
+            return true;
+        try {
+            return withCore((core) => core.definition(stored)) === this.definition;
+        }
+        catch (error) {
+            if (error instanceof RegrantError && error.code === "invalid")
+                return false;
+            throw error;
+        }
     }
     /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */
     checkAgentRequest(recipient, subject) {

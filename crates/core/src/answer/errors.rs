@@ -20,9 +20,17 @@ const TRAPPINGS: &str = "title reason description details instance path timestam
 
 /// A sentence that says why an answer is an error, and not the subject's record.
 pub fn error_sign(body: Value<'_>) -> Option<String> {
-    let mut wrappers = body.members().filter(|(key, _)| is_one_of(key, "response meta"));
-    let in_wrapper =
-        || wrappers.find_map(|(key, wrapper)| Some(inside(&key, &Findings::of(wrapper).outright?)));
+    let in_wrapper = || {
+        body.members().filter(|(key, _)| is_one_of(key, "response meta data result")).find_map(
+            |(key, wrapper)| {
+                let Findings { outright, has_facts, .. } = Findings::of(wrapper);
+                // "data" is also where a service keeps the record itself.
+                outright
+                    .filter(|_| !has_facts || !is_one_of(&key, "data result"))
+                    .map(|inner| inside(&key, &inner))
+            },
+        )
+    };
     let Findings { outright, failure, message, has_facts } = Findings::of(body);
     // A record may have a status of "failed", or a message. It has facts as well, and rarely both of those.
     let hinted = match (failure, message) {

@@ -14,6 +14,7 @@ use regrant_json::{Kind, Value};
 pub use self::{
     errors::error_sign,
     headers::{Headers, cache_sign, next_link},
+    signs::main_list,
     totals::{Count, Extent, partial_inner_list},
 };
 

@@ -16,6 +16,9 @@ use super::{
 /// Each field is compared with the names of this many lists. An object with more is a map of records.
 const MAX_LIST_NAMES: usize = 32;
 
+/// Arrays that are about the answer, and not what was asked for.
+const NOT_LISTS: &str = "schemas links errors warnings";
+
 /// A phrase that names the sign, such as `has "/total_count"`.
 pub fn paging_sign(body: Value<'_>, headers: &Headers<'_>) -> Option<String> {
     if let Some(name) = headers::paging_header(headers) {
@@ -34,7 +37,7 @@ pub fn lists(record: Value<'_>) -> Vec<(Cow<'_, str>, usize)> {
     let mut found = Vec::new();
     for (key, value) in record.members() {
         match value.kind() {
-            Kind::Array if !is_one_of(&key, "schemas links errors warnings") => {
+            Kind::Array if !is_one_of(&key, NOT_LISTS) => {
                 found.push((key, value.elements().count()));
             }
             Kind::Object => found.append(&mut lists(value)),
@@ -136,4 +139,15 @@ fn has_paging_parameter(text: &str) -> bool {
     let Some((_, query)) = text.split_once('?') else { return false };
     let mut parameters = query.split('&').filter_map(|parameter| parameter.split_once('='));
     parameters.any(|(name, _)| Name::of(name).is(STRONG | WEAK))
+}
+
+/// The pointer of an answer's longest list, and that list's length. It is what `pages` would call `items`.
+pub fn main_list(body: Value<'_>) -> Option<(String, usize)> {
+    if body.kind() == Kind::Array {
+        return Some((String::new(), body.elements().count()));
+    }
+    let members = body.members().filter(|(key, _)| !is_one_of(key, NOT_LISTS));
+    let lists = members
+        .filter_map(|(key, value)| main_list(value).map(|(inner, length)| (inside(&key, &inner), length)));
+    lists.max_by_key(|(_, length)| *length)
 }

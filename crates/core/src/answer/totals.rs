@@ -79,10 +79,7 @@ impl Extent {
                 None if lists(value).is_empty() => self.read_object(value, &own_pointer(), &[], list),
                 None => {}
             }
-            if let Some(slot) = self.slot(&key, list) {
-                // Elasticsearch has { "total": { "value": 45 } }.
-                raise(slot, whole_number(value.get("value").unwrap_or(value)), place);
-            }
+            self.read_count(&key, value, list, pointer);
             if is_one_of(&key, "page pageNumber page_number currentPage current_page") {
                 self.page_number = self.page_number.or(whole_number(value));
             }
@@ -91,6 +88,15 @@ impl Extent {
             } else if name.is(CURSOR) && !name.has(BACK | END) && !value.is_container() && is_set(value) {
                 self.cursor = Some(place());
             }
+        }
+    }
+
+    fn read_count(&mut self, key: &str, value: Value<'_>, list: &str, parent: &str) {
+        if let Some(slot) = self.slot(key, list) {
+            // Elasticsearch has { "total": { "value": 45 } }.
+            raise(slot, whole_number(value.get("value").unwrap_or(value)), || {
+                format!("\"{parent}{}\"", inside(key, ""))
+            });
         }
     }
 
@@ -184,13 +190,16 @@ fn longest_list(object: Value<'_>) -> Option<usize> {
 fn shortfall_in(object: Value<'_>, pointer: &str) -> Option<String> {
     let length = longest_list(object)?;
     let mut extent = Extent::default();
+    if has_identity(object) {
+        // A record may count other things, such as a document's pages or a user's followers.
+        object.members().for_each(|(key, value)| extent.read_count(&key, value, "", pointer));
+        return unmet(extent.items.as_ref(), length, "items");
+    }
     extent.read_object(object, pointer, &[], "");
-    // A record may show the start of some other collection, such as its latest sign-ins.
-    let mut parts = object.members().filter(|_| !has_identity(object));
     let in_part = |(key, part): (std::borrow::Cow<'_, str>, _)| {
         shortfall_in(part, &format!("{pointer}{}", inside(&key, "")))
     };
-    extent.unmet(length, 1).or_else(|| parts.find_map(in_part))
+    extent.unmet(length, 1).or_else(|| object.members().find_map(in_part))
 }
 
 /// For the items of a page: a phrase that names an item's own list which is only a first page.

@@ -10,6 +10,7 @@ use axum::{
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
     Client, Front, MAX_MESSAGE, Outcome, Proxy,
@@ -63,6 +64,7 @@ pub struct Exchange {
     /// The session that its response opened.
     opened: Option<String>,
     is_subscription: bool,
+    stream_place: Option<OwnedSemaphorePermit>,
 }
 
 impl Drop for Exchange {
@@ -105,6 +107,7 @@ impl Exchange {
             is_alone: id.is_none(),
             opened: None,
             is_subscription: false,
+            stream_place: None,
         })
     }
 
@@ -115,7 +118,7 @@ impl Exchange {
     pub(in crate::serve) async fn read(&self, body: Body) -> Result<body::Text, Problem> {
         let bodies = &self.host.bodies;
         body::read(
-            if self.sender.holder.is_some() { &bodies.of_known_callers } else { &bodies.of_strangers },
+            if self.sender.holder.is_some() { &bodies.of_grant_holders } else { &bodies.of_strangers },
             body,
         )
         .await
@@ -145,9 +148,9 @@ impl Exchange {
         self.enter_session(false).await?;
         // The token may have been revoked because it was stolen, and the stream has later calls' results.
         if let Some(holder) = self.sender.holder.as_ref().filter(|_| method == Method::GET)
-            && self.host.gate.is_revoked(holder).await.map_err(failure)?
+            && !self.host.gate.is_active(holder).await.map_err(failure)?
         {
-            return Err(refuse(StatusCode::FORBIDDEN, "a revoked grant opens no stream"));
+            return Err(refuse(StatusCode::FORBIDDEN, "a grant that is revoked or pending opens no stream"));
         }
         match single_header(headers, "last-event-id") {
             Some(_) if self.is_alone => {
@@ -206,7 +209,12 @@ impl Exchange {
         };
         let ends_session = method == Method::DELETE;
         // These streams never end by themselves, so a host that is stopping must not wait for them.
-        let stopping = stopping.filter(|_| method == Method::GET || self.is_subscription);
+        let is_endless = method == Method::GET || self.is_subscription;
+        let stopping = stopping.filter(|_| is_endless);
+        if is_endless && self.sender.holder.is_none() {
+            let place = self.front.streams_without_grant.clone().try_acquire_owned();
+            self.stream_place = Some(place.map_err(|_| failure(Error::Overloaded))?);
+        }
         let (head, body) = self.send(method, headers, body).await.map_err(bad_gateway)?.into_parts();
         let Front { owners, .. } = &*self.front;
         if ends_session && head.status.is_success() {

@@ -9,6 +9,7 @@ use axum::{
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use tokio::sync::Semaphore;
 
 use super::{
     Check, Proxy, Unchecked,
@@ -24,12 +25,16 @@ use crate::{
     text,
 };
 
+/// A stream may stay open for ever, so clients with no grant could otherwise take every connection.
+const STREAMS_WITHOUT_GRANT: usize = 32;
+
 pub struct Front {
     /// The name under which evidence records its checks.
     pub(super) key: String,
     pub(super) settings: McpFront,
     pub(super) upstream: net::http::Client,
     pub(super) owners: Owners,
+    pub(super) streams_without_grant: Arc<Semaphore>,
     /// For the clients that have shown a grant.
     pub(super) proxy: Proxy,
     /// For the others, so that they can fill no table that the first need.
@@ -43,6 +48,7 @@ impl Front {
         Ok(Self {
             key: format!("mcp:{name}"),
             owners: Owners::new(),
+            streams_without_grant: Arc::new(Semaphore::new(STREAMS_WITHOUT_GRANT)),
             proxy: Proxy::new(settings.scopes.clone()),
             proxy_without_grant: Proxy::new(settings.scopes.clone()),
             upstream,

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use regrant_core::limits::MAX_REQUEST;
 use regrant_json::{Document, Kind, Value};
 use serde_json::json;
 
 use super::request::Request;
-use crate::text::MAX_REQUEST;
 
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;

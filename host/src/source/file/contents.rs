@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use regrant_core::limits::MAX_READING;
 use regrant_json::{Kind, Pointer, Step};
 use tokio::sync::Mutex;
 
@@ -16,7 +17,7 @@ use super::saves::{Saves, Stamp};
 use crate::{
     Outage, offload,
     source::{Reading, Unreachable, blocking, parse, scope},
-    text::{self, MAX_READING},
+    text,
 };
 
 /// How often a file that is being saved is looked at. The pause doubles from the first to the last.
@@ -73,7 +74,8 @@ impl Contents {
             Err(match is_saving {
                 true => Unreachable::new(
                     Outage::Incomplete,
-                    "it is being saved: it changed during the read, or its writer has not closed it",
+                    "it is being saved: it changed during the read, or its writer has not closed it. \
+ If nothing is writing it, save it again",
                 ),
                 false => Unreachable::new(Outage::NoAnswer, "it could not be read in time"),
             })
@@ -108,14 +110,14 @@ impl Contents {
 
     fn read_text(&self) -> Result<Option<String>, Unreachable> {
         let read = || {
+            let metadata = fs::metadata(&self.path)?;
             // Opening a pipe would wait for ever.
-            if !fs::metadata(&self.path)?.is_file() {
+            if !metadata.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }
-            let file = fs::File::open(&self.path)?;
-            let Some(before) = self.saves.version(Stamp::of(&file.metadata()?)) else { return Ok(None) };
-            let text = text::read(&file, MAX_READING);
-            // By its name, since the events are about the file that has the name now.
+            // Before it is opened, since an open during a save makes it harder to tell whose the close is.
+            let Some(before) = self.saves.version(Stamp::of(&metadata)) else { return Ok(None) };
+            let text = text::read(fs::File::open(&self.path)?, MAX_READING);
             let after = self.saves.version(Stamp::of(&fs::metadata(&self.path)?));
             if after == Some(before) { text.map(Some) } else { Ok(None) }
         };

@@ -155,6 +155,8 @@ impl Watch {
 
     fn is_whole(&mut self, stamp: Stamp) -> bool {
         self.state = match self.state {
+            // The kernel merges equal events that follow each other, so the count of others can be too high.
+            State::Writing { has_a_writer_closed: true, .. } => State::Still(stamp, Instant::now()),
             State::Writing { .. } => return false,
             State::Saved => State::Whole(stamp),
             State::Whole(known) if known == stamp => return true,

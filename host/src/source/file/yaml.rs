@@ -5,11 +5,12 @@ use std::{
     ops::Range,
 };
 
+use regrant_core::limits::MAX_READING;
 use regrant_json::{Document, Kind, MAX_DEPTH, push_string};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::number;
-use crate::{Outage, source::Unreachable, text::MAX_READING};
+use crate::{Outage, source::Unreachable};
 
 pub fn convert(text: &str) -> Result<String, Unreachable> {
     let mut writer = Writer {

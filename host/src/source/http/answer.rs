@@ -3,13 +3,15 @@
 use http::{HeaderMap, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use regrant_core::answer::Flaw;
+use regrant_core::answer::{Flaw, main_list};
+use regrant_core::limits::MAX_READING;
+use regrant_json::Value;
 
 use crate::{
     Outage,
     error::root_cause,
     source::{Unreachable, scope},
-    text::{self, MAX_READING},
+    text,
 };
 
 pub struct Answer {
@@ -81,22 +83,28 @@ impl Answer {
     }
 }
 
-/// The core's finding, with the line of configuration that would mend it.
-impl From<Flaw> for Unreachable {
-    fn from(flaw: Flaw) -> Self {
-        const PAGES: &str = "set `pages` to read them all, such as `pages = {}` for an array with a Link header \
-            or `pages = { items = \"/items\", page = \"page\" }`";
-        match flaw {
-            Flaw::Cached(sign) => Self::new(Outage::NotFresh, sign),
-            Flaw::Error(sign) => Self::new(
-                Outage::Malformed,
-                format_args!("{sign}; if that field is a fact of the record, add `errors_are_facts = true`"),
-            ),
-            Flaw::MayBePage(sign) => Self::new(
-                Outage::Incomplete,
-                format_args!("{sign}; {PAGES}, or add `whole = true` if there are never more"),
-            ),
-            Flaw::Partial(sign) => Self::new(Outage::Incomplete, format_args!("{sign}; {PAGES}")),
-        }
+/// The core's finding about a body, with the line of configuration that would mend it.
+pub fn with_remedy(flaw: Flaw, body: Option<Value<'_>>) -> Unreachable {
+    let pages = || {
+        let list = body.and_then(main_list).map(|(pointer, _)| pointer).filter(|pointer| !pointer.is_empty());
+        let items = list.map(|pointer| format!(" items = {pointer:?}"));
+        let (alone, first) =
+            items.map_or_else(Default::default, |items| (format!("{items} "), format!("{items},")));
+        format!(
+            "set `pages` to read them all, such as `pages = {{{first} page = \"page\" }}` for page numbers \
+             or `pages = {{{alone}}}` for a Link header"
+        )
+    };
+    match flaw {
+        Flaw::Cached(sign) => Unreachable::new(Outage::NotFresh, sign),
+        Flaw::Error(sign) => Unreachable::new(
+            Outage::Malformed,
+            format_args!("{sign}; if that field is a fact of the record, add `errors_are_facts = true`"),
+        ),
+        Flaw::MayBePage(sign) => Unreachable::new(
+            Outage::Incomplete,
+            format_args!("{sign}; {}, or add `whole = true` if there can never be more", pages()),
+        ),
+        Flaw::Partial(sign) => Unreachable::new(Outage::Incomplete, format_args!("{sign}; {}", pages())),
     }
 }

@@ -17,7 +17,7 @@ use serde::Deserialize;
 pub(crate) use self::secrets::is_credential_header;
 use self::{
     address::Address,
-    answer::Answer,
+    answer::{Answer, with_remedy},
     credentials::Credentials,
     pages::{Pager, Pass},
     secrets::Secrets,
@@ -110,7 +110,10 @@ impl Http {
         let Some(pager) = &self.pager else {
             return offload::sized(answer.body.len(), || {
                 let text = answer.text()?;
-                inspect(Some(parse(&text)?.root()), &answer.headers(), service.declared)?;
+                let document = parse(&text)?;
+                let body = Some(document.root());
+                inspect(body, &answer.headers(), service.declared).map_err(|flaw| with_remedy(flaw, body))?;
+                drop(document);
                 Ok(Reading::Document(text))
             });
         };
@@ -142,7 +145,7 @@ impl Service {
             {
                 rejected = Some(headers);
             } else if let Some(sign) = cache_sign(&answer.headers()) {
-                return Err(Flaw::Cached(sign).into());
+                return Err(with_remedy(Flaw::Cached(sign), None));
             } else {
                 return Ok(answer);
             }

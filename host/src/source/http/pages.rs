@@ -1,15 +1,17 @@
 //! Lists that come a page at a time. A change on a page that was not read must never pass unseen.
 
+use std::borrow::Cow;
+
 use regrant_core::answer::{self, Count, Declared, Extent, Flaw};
+use regrant_core::limits::MAX_READING;
 use regrant_json::{Kind, Pointer, Step, Value};
 use serde::Deserialize;
 use url::Url;
 
-use super::Answer;
+use super::{Answer, with_remedy};
 use crate::{
     Error, Outage,
     source::{Reading, Unreachable, parse},
-    text::MAX_READING,
 };
 
 /// How to read a list to its end. With none of `next`, `offset` and `page`, the `Link` header is followed.
@@ -82,6 +84,8 @@ pub struct Pass<'a> {
     first_page: String,
     /// Every item so far, as JSON.
     items: Vec<String>,
+    /// Where those of the latest page begin.
+    last_page_start: usize,
     /// What each page said of the list.
     extents: Vec<Extent>,
     requests: usize,
@@ -95,12 +99,25 @@ impl<'a> Pass<'a> {
                 "`offset` counts items, but \"{offset}\" takes a page's number; write `page = \"{offset}\"` in its place"
             )));
         }
+        let url = Url::parse(url).map_err(incomplete)?;
+        let Pages { offset, page, start, .. } = &pager.settings;
+        let first = start.unwrap_or(page.is_some().into());
+        let is_later = |(name, value): &(Cow<'_, str>, Cow<'_, str>)| {
+            page.as_deref().or(offset.as_deref()) == Some(name)
+                && value.parse().is_ok_and(|place: usize| place > first)
+        };
+        if let Some((name, _)) = url.query_pairs().find(is_later) {
+            return Err(incomplete(format_args!(
+                "`url` asks for a later page than the first; take \"{name}\" out of it"
+            )));
+        }
         Ok(Self {
             pager,
             declared,
-            url: Url::parse(url).map_err(incomplete)?,
+            url,
             first_page: String::new(),
             items: Vec::new(),
+            last_page_start: 0,
             extents: Vec::new(),
             requests: 0,
             bytes: 0,
@@ -150,20 +167,21 @@ impl<'a> Pass<'a> {
         headers: &answer::Headers<'_>,
     ) -> Result<Option<Url>, Unreachable> {
         if let Some(sign) = answer::error_sign(page).filter(|_| !self.declared.errors_are_facts) {
-            return Err(Flaw::Error(sign).into());
+            return Err(with_remedy(Flaw::Error(sign), None));
         }
         let extent = Extent::of(page, &self.pager.items, headers);
         let items = self.items_of(page, &extent)?;
         let Pages { offset, page: numbered, start, .. } = &self.pager.settings;
-        // Where pages are counted from 1, the first that is asked for by number was read already.
-        let is_first_again = numbered.is_some()
-            && start.is_none()
-            && self.requests == 2
-            && self.is_like_first_page(&items, &extent);
         let is_empty = items.is_empty();
-        if !is_first_again {
+        if is_empty || !self.repeats_last_page(&items, &extent) {
+            self.last_page_start = self.items.len();
             self.items.extend(items);
             self.extents.push(extent);
+        } else if numbered.is_none() || start.is_some() || self.requests > 2 {
+            // But for that one: where pages are counted from 1, the first that is asked for by number was read already.
+            return Err(incomplete(
+                "the same page came twice; check the name of the parameter in `pages`, and its `start`",
+            ));
         }
         let next = match (offset, numbered) {
             (Some(_), _) | (_, Some(_)) if is_empty => return Ok(None),
@@ -190,23 +208,36 @@ impl<'a> Pass<'a> {
                 "an item has a list of its own, and {sign}; ask for less, or add `whole = true` if no grant rests on it"
             )));
         }
+        if let Some(list) = list.filter(|list| list.kind() == Kind::Array) {
+            return Ok(list.elements().map(Value::to_json).collect());
+        }
+        let total = extent.items.as_ref().or(extent.total.as_ref());
+        let other_list = answer::main_list(page).filter(|_| total.is_none_or(|total| total.number > 0));
+        let states_total = total.is_some();
         match list.map(Value::kind) {
-            Some(Kind::Array) => Ok(list.into_iter().flat_map(Value::elements).map(Value::to_json).collect()),
             // SCIM may leave an empty list out, and Go writes it as null. The total is still checked.
-            None | Some(Kind::Null) if extent.items.is_some() || extent.total.is_some() => Ok(Vec::new()),
+            None | Some(Kind::Null) if states_total && (self.requests > 1 || other_list.is_none()) => {
+                Ok(Vec::new())
+            }
             _ => {
-                Err(Unreachable::new(Outage::Malformed, format_args!("a page has no array at \"{pointer}\"")))
+                let hint =
+                    other_list.map(|(list, _)| format!("; its list is at {list:?}, so that is `items`"));
+                Err(Unreachable::new(
+                    Outage::Malformed,
+                    format_args!("a page has no array at \"{pointer}\"{}", hint.unwrap_or_default()),
+                ))
             }
         }
     }
 
-    /// Whether a page is the first one again. Its items may hold fields that change with each read.
-    fn is_like_first_page(&self, items: &[String], extent: &Extent) -> bool {
-        let number = |extent: &Extent| extent.page_number;
-        match self.extents.first().and_then(number).zip(number(extent)) {
-            Some((first, this)) => first == this,
-            None => items.len() == self.items.len() && self.items.iter().zip(items).all(is_same_item),
-        }
+    /// Whether a page is the one before it again. Its items may hold fields that change with each read.
+    fn repeats_last_page(&self, items: &[String], extent: &Extent) -> bool {
+        let Some(last) = self.extents.last() else { return false };
+        let last_items = self.items.get(self.last_page_start..).unwrap_or_default();
+        let has_same_number = last.page_number.is_some() && last.page_number == extent.page_number;
+        let has_same_items =
+            items.len() == last_items.len() && last_items.iter().zip(items).all(is_same_item);
+        has_same_items || (has_same_number && self.pager.settings.page.is_some())
     }
 
     /// Some services answer with an error, or with the last page again, when asked for one too many.
@@ -261,7 +292,20 @@ impl<'a> Pass<'a> {
             extent.unmet(self.items.len(), self.extents.len()).or_else(doubtful)
         });
         if let Some(sign) = unmet {
-            return Err(incomplete(format_args!("{sign}; `pages` does not reach the end of this list")));
+            return Err(incomplete(format_args!(
+                "{sign}; `pages` does not reach the end of this list, so name its `page`, `offset` or `next`"
+            )));
+        }
+        // Pages that overlap would meet a total before the last one was read.
+        let most =
+            self.extents.iter().filter_map(|extent| extent.items.as_ref()).max_by_key(|total| total.number);
+        if let Some(total) =
+            most.filter(|total| self.pager.settings.page.is_some() && total.number < self.items.len() as u64)
+        {
+            return Err(incomplete(format_args!(
+                "the pages hold more items than {} states, so some overlap",
+                total.place
+            )));
         }
         let mut text = self.first_page;
         let list = self.pager.items.find(parse(&text)?.root()).map(|list| (list.kind(), list.span()));

@@ -17,6 +17,14 @@ pub fn is_credential_header(name: &str) -> bool {
     ["auth", "token", "key", "secret", "cookie", "pass"].iter().any(|hint| name.contains(hint))
 }
 
+/// Whether a header such as `X-Auth-User` only says who asks. A record may well hold that as a fact.
+fn names_a_party(name: &str) -> bool {
+    let name = name.strip_suffix("-id").unwrap_or(name);
+    ["user", "username", "email", "client", "tenant", "org", "account", "project"]
+        .iter()
+        .any(|party| name.ends_with(party))
+}
+
 /// Texts to look for, each with what takes its place.
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<(String, String)>);
@@ -38,7 +46,7 @@ impl Secrets {
                 .split(';')
                 .filter_map(|cookie| cookie.split_once('='))
                 .for_each(|(_, value)| self.add(value));
-        } else if !["user", "name", "email", "id"].iter().any(|who| name.ends_with(who)) {
+        } else if !names_a_party(name) {
             self.add(value.split_once(' ').map_or(value, |(_scheme, token)| token.trim()));
         }
     }
@@ -117,6 +125,8 @@ mod tests {
         secrets.add_parameter("v", "1");
         secrets.add_header("authorization", "Bearer 12345678");
         secrets.add_header("x-auth-user", "administrator");
+        secrets.add_header("x-auth-session-id", "session-1");
+        assert_eq!(secrets.redact("session-1").as_deref(), Some(REDACTED));
         let redacted = |json: &str| secrets.redact_json(json.to_owned());
         for echo in [
             "s3/cr et+x",

@@ -34,7 +34,10 @@ impl Store {
         let cannot_create =
             |error| Error::invalid("", format_args!("cannot create {}: {error}", to.display()));
         if to.symlink_metadata().is_ok() {
-            return Err(cannot_create(io::ErrorKind::AlreadyExists.into()));
+            return Err(Error::invalid(
+                "",
+                format_args!("{} exists, and a backup overwrites nothing", to.display()),
+            ));
         }
         // Under another name until it is whole, so that no half of a backup is ever taken for one.
         let partial = side_file(to, &format!(".partial-{}", std::process::id()));
@@ -59,12 +62,11 @@ impl Store {
     ) -> Result<Restored, Error> {
         let head_path = head_path(path, head_file);
         let mut head_file = HeadFile::open(&head_path, true)?;
-        give_to_owner_of_folder(&head_path);
         let staged = side_file(path, ".restoring");
         let mut replaced = None;
         match backup {
             Some(backup) => stage(backup, &staged).inspect_err(|_| remove(&staged))?,
-            None if wal::is_foreign(path) => replaced = set_aside(path, &["-wal", "-shm"])?,
+            None if !path.exists() || wal::is_foreign(path) => replaced = set_aside(path, &["-wal", "-shm"])?,
             None => {}
         }
         let target = if backup.is_some() { &staged } else { path };
@@ -80,7 +82,6 @@ impl Store {
         }
         let synced = fs::File::open(path).and_then(|file| text::make_durable(&file, path));
         synced.map_err(|error| about(path)(&error))?;
-        give_to_owner_of_folder(path);
         head_file.replace(&noted)?;
         Ok(Restored { replaced, ..restored })
     }
@@ -151,13 +152,4 @@ fn set_aside(path: &Path, suffixes: &[&str]) -> Result<Option<PathBuf>, Error> {
         }
     }
     Ok(first)
-}
-
-/// A restore that root runs must leave files that the host's own account can open.
-fn give_to_owner_of_folder(path: &Path) {
-    #[cfg(unix)]
-    if let Ok(Some(Ok(folder))) = std::path::absolute(path).map(|path| path.parent().map(Path::metadata)) {
-        use std::os::unix::fs::{MetadataExt, chown};
-        let _ = chown(path, Some(folder.uid()), Some(folder.gid()));
-    }
 }

@@ -119,6 +119,11 @@ impl Sqlite {
         Ok(store)
     }
 
+    pub fn set_reserve_aside(&self) {
+        let reusable = self.take(&self.readers).and_then(|connection| wal::reusable(&connection));
+        Reserve::beside(&self.path).keep(reusable.unwrap_or(0));
+    }
+
     fn take(&self, idle: &Idle) -> rusqlite::Result<Connection> {
         if let Some(connection) = idle.lock().pop() {
             return Ok(connection);
@@ -182,7 +187,7 @@ impl Database for Sqlite {
             }
             self.writers.lock().push(connection);
         }
-        Reserve::beside(&self.path).keep();
+        self.set_reserve_aside();
     }
 
     fn close(&self) -> Result<(), Error> {
@@ -224,6 +229,16 @@ struct Writing {
     fold_at: u64,
 }
 
+impl Writing {
+    /// On a disk that is nearly full it is due early, since a folded log is written over from its start.
+    fn is_fold_due(&self, pages: u64) -> bool {
+        let bytes = pages * PAGE_BYTES;
+        let is_short_of_space =
+            || Reserve::beside(&self.path).space().is_some_and(|(free, _)| free < 2 * bytes);
+        pages >= self.fold_at || (bytes >= SPARE_BYTES && is_short_of_space())
+    }
+}
+
 #[async_trait]
 impl Transaction for Writing {
     async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, Error> {
@@ -243,7 +258,7 @@ impl Transaction for Writing {
     async fn commit(self: Box<Self>) -> Result<(), Error> {
         self.connection.execute_batch("COMMIT").map_err(Error::store)?;
         // The commit is durable whatever becomes of this, and the next one tries again.
-        if wal::pages(&self.connection).is_ok_and(|pages| pages >= self.fold_at)
+        if wal::pages(&self.connection).is_ok_and(|pages| self.is_fold_due(pages))
             && fold_fits(&self.connection, &self.path)
         {
             let _ = wal::fold(&self.connection);

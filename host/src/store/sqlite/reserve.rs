@@ -37,15 +37,18 @@ impl Reserve {
         self.space().map_or(LARGEST, |(_, size)| LARGEST.min(size / 8))
     }
 
-    /// Sets aside as much of that as there is.
+    /// Sets aside as much of that as there is. An archive frees pages inside the database and no space on
+    /// the disk, and those `reusable` bytes can only be written through the log. So up to half is left for that.
     #[cfg(target_os = "linux")]
-    pub fn keep(&self) {
+    pub fn keep(&self, reusable: u64) {
         let Some((free, _)) = self.space() else { return };
         let _ = crate::text::create_private(&self.path);
         let Ok(file) = fs::OpenOptions::new().write(true).open(&self.path) else { return };
         // Growing a file past the limit on its size would end the process.
         let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX);
-        let mut wanted = self.full_size().min(free).min(limit);
+        let full = self.full_size();
+        let after_log = free.saturating_sub(reusable.min(full / 2));
+        let mut wanted = after_log.clamp(full / 2, full).min(free).min(limit);
         // The file's own bookkeeping needs some of what is free.
         while wanted > 0
             && rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, wanted).is_err()
@@ -60,5 +63,5 @@ impl Reserve {
     }
 
     #[cfg(not(target_os = "linux"))]
-    pub fn keep(&self) {}
+    pub fn keep(&self, _reusable: u64) {}
 }

@@ -51,6 +51,12 @@ pub fn growth(connection: &Connection, path: &Path) -> rusqlite::Result<u64> {
     Ok(size.unsigned_abs().saturating_sub(path.metadata().map_or(0, |file| file.len())))
 }
 
+/// How many bytes of the database file are in pages that hold nothing.
+pub fn reusable(connection: &Connection) -> rusqlite::Result<u64> {
+    let query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
+    connection.query_row(query, [], |row| row.get(0)).map(i64::unsigned_abs)
+}
+
 /// Whether the `-wal` file was written for a later state of the database than the file has.
 pub fn is_foreign(path: &Path) -> bool {
     if side_file(path, "-wal").metadata().map_or(0, |wal| wal.len()) == 0 {

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 /// A read waits for the one before it, so that others can join, but never longer than this.
 const LONGEST_WAIT: Duration = Duration::from_millis(5);
 
-pub struct Sharing<K, T> {
+pub struct ReadCoalescer<K, T> {
     lanes: Mutex<HashMap<K, Lane<T>>>,
 }
 
@@ -23,13 +23,13 @@ struct Lane<T> {
     next: Arc<OnceCell<T>>,
 }
 
-impl<K, T> Default for Sharing<K, T> {
+impl<K, T> Default for ReadCoalescer<K, T> {
     fn default() -> Self {
         Self { lanes: Mutex::default() }
     }
 }
 
-impl<K: Clone + Eq + Hash, T: Clone> Sharing<K, T> {
+impl<K: Clone + Eq + Hash, T: Clone> ReadCoalescer<K, T> {
     /// The result of a `read` of `key` that began after this call did. If the caller that is
     /// making it is cancelled, another of those that share it begins again.
     pub async fn run<F: Future<Output = T>>(&self, key: &K, read: impl FnOnce() -> F) -> T {
@@ -43,7 +43,7 @@ impl<K: Clone + Eq + Hash, T: Clone> Sharing<K, T> {
             lane.callers += 1;
             (lane.turn.clone(), lane.next.clone())
         };
-        let _present = Present { sharing: self, key };
+        let _present = Present { coalescer: self, key };
         let lead = async || {
             let _turn = tokio::time::timeout(LONGEST_WAIT, turn.lock()).await;
             // The other requests that have arrived go first. They can then join, and reads go out in
@@ -59,7 +59,7 @@ impl<K: Clone + Eq + Hash, T: Clone> Sharing<K, T> {
     }
 }
 
-impl<K, T> Sharing<K, T> {
+impl<K, T> ReadCoalescer<K, T> {
     fn lanes(&self) -> MutexGuard<'_, HashMap<K, Lane<T>>> {
         self.lanes.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -67,13 +67,13 @@ impl<K, T> Sharing<K, T> {
 
 /// Removes a lane when its last caller leaves.
 struct Present<'a, K: Eq + Hash, T> {
-    sharing: &'a Sharing<K, T>,
+    coalescer: &'a ReadCoalescer<K, T>,
     key: &'a K,
 }
 
 impl<K: Eq + Hash, T> Drop for Present<'_, K, T> {
     fn drop(&mut self) {
-        let mut lanes = self.sharing.lanes();
+        let mut lanes = self.coalescer.lanes();
         let Some(lane) = lanes.get_mut(self.key) else { return };
         lane.callers -= 1;
         if lane.callers == 0 {
@@ -93,35 +93,35 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn callers_share_the_next_read_and_never_the_one_in_flight() {
-        let (sharing, reads, release) = (Sharing::default(), AtomicU32::new(0), Semaphore::new(0));
+        let (coalescer, reads, release) = (ReadCoalescer::default(), AtomicU32::new(0), Semaphore::new(0));
         let read = || async {
             let number = reads.fetch_add(1, SeqCst) + 1;
             drop(release.acquire().await);
             number
         };
-        let mut first = Box::pin(sharing.run(&"a", read));
+        let mut first = Box::pin(coalescer.run(&"a", read));
         while reads.load(SeqCst) == 0 {
             assert_eq!((&mut first).now_or_never(), None);
         }
-        let mut later = join_all((0..5).map(|_| sharing.run(&"a", read)));
+        let mut later = join_all((0..5).map(|_| coalescer.run(&"a", read)));
         assert_eq!((&mut later).now_or_never(), None);
         release.add_permits(1);
         assert_eq!(tokio::join!(first, later), (1, vec![2; 5]));
-        assert!(sharing.lanes().is_empty());
+        assert!(coalescer.lanes().is_empty());
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_read_that_hangs_or_is_cancelled_strands_nobody() {
-        let (sharing, reads) = (Sharing::default(), AtomicU32::new(0));
-        let mut hanging = Box::pin(sharing.run(&"a", || {
+        let (coalescer, reads) = (ReadCoalescer::default(), AtomicU32::new(0));
+        let mut hanging = Box::pin(coalescer.run(&"a", || {
             reads.fetch_add(1, SeqCst);
             std::future::pending()
         }));
         while reads.load(SeqCst) == 0 {
             assert_eq!((&mut hanging).now_or_never(), None);
         }
-        let mut cancelled = Box::pin(sharing.run(&"a", || async { "cancelled" }));
-        let mut follower = Box::pin(sharing.run(&"a", || async { "own read" }));
+        let mut cancelled = Box::pin(coalescer.run(&"a", || async { "cancelled" }));
+        let mut follower = Box::pin(coalescer.run(&"a", || async { "own read" }));
         assert_eq!([(&mut cancelled).now_or_never(), (&mut follower).now_or_never()], [None; 2]);
         drop(cancelled);
         assert_eq!(tokio::time::timeout(2 * LONGEST_WAIT, follower).await, Ok("own read"));

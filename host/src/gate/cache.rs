@@ -13,7 +13,7 @@ use super::stored::Stored;
 const USUAL_BYTES: usize = 1280;
 
 /// By the hash of a token.
-pub struct SteadyGrants(Cache<String, Arc<Stored>, Size>);
+pub struct GrantCache(Cache<String, Arc<Stored>, Size>);
 
 #[derive(Clone)]
 struct Size;
@@ -24,7 +24,7 @@ impl Weighter<String, Arc<Stored>> for Size {
     }
 }
 
-impl SteadyGrants {
+impl GrantCache {
     pub fn new(bytes: usize) -> Self {
         Self(Cache::with_weighter(bytes / USUAL_BYTES, bytes as u64, Size))
     }
@@ -34,7 +34,7 @@ impl SteadyGrants {
     }
 
     pub fn offer(&self, token_hash: String, stored: &Arc<Stored>) {
-        if stored.is_steady() {
+        if stored.is_cacheable() {
             self.0.insert(token_hash, stored.clone());
         }
     }

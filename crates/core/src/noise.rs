@@ -2,22 +2,25 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
 };
 
 use regrant_json::{Document, Kind, Pointer, SyntaxError, Value, push_token};
-use serde::Serialize;
 
-#[derive(Default, Serialize)]
+/// The rules that would quieten the differences that have been seen.
+#[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Noise {
+    /// Pointers to values that differ.
     pub ignore: BTreeSet<String>,
+    /// Pointers to arrays whose elements only changed places.
     pub unordered: BTreeSet<String>,
 }
 
 type Pairs<'a> = Vec<(Value<'a>, Value<'a>)>;
 
 impl Noise {
-    /// `unordered` is the rule that the source already has.
+    /// Adds the differences between two JSON texts. `unordered` is the rule that the source already has.
     pub fn compare(&mut self, first: &str, later: &str, unordered: &[String]) -> Result<(), SyntaxError> {
         let (first, later) = (Document::parse(first)?, Document::parse(later)?);
         for pointer in unordered.iter().filter_map(|pointer| Pointer::pattern(pointer).ok()) {
@@ -35,7 +38,7 @@ impl Noise {
         match a.zip(b).map(|(a, b)| (a, b, a.kind(), b.kind())) {
             _ if a == b => {}
             Some((a, b, Kind::Object, Kind::Object)) => {
-                let [a, b] = [a, b].map(|object| object.members().collect::<HashMap<_, _>>());
+                let [a, b] = [a, b].map(|object| object.members().collect::<BTreeMap<_, _>>());
                 for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
                     let mut path = path.to_owned();
                     push_token(&mut path, key);
@@ -67,7 +70,7 @@ fn pair_by<'a>(a: Value<'a>, b: Value<'a>, key: Option<Cow<'_, str>>) -> Option<
     let identity = |element: Value<'a>| {
         key.as_ref().map_or(Some(element), |key| element.get(key)).map(Value::to_canonical)
     };
-    let mut others: HashMap<String, Vec<Value<'a>>> = HashMap::new();
+    let mut others: BTreeMap<String, Vec<Value<'a>>> = BTreeMap::new();
     for element in b.elements() {
         others.entry(identity(element)?).or_default().push(element);
     }

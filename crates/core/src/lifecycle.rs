@@ -1,0 +1,129 @@
+//! The rules around a verdict: what a request means, and what a store must do for a verdict to count.
+
+use std::fmt::Write as _;
+
+use regrant_json::{Document, Kind, Value, push_string};
+
+use crate::{
+    Decision, Error, Grant, Ttl,
+    case::read_binding,
+    codes::coded,
+    fields::{boolean, count, fields, number, string},
+    limits::{MAX_LABEL, MAX_REQUEST},
+};
+
+coded!(
+    /// What a store must do, as one step with keeping the record. If the grant is no longer in the state
+    /// that this needs, nothing is written and the check starts over.
+    Write {
+        /// Change nothing, but the grant must still be active.
+        RequireActive = "require_active",
+        /// Count a use of an active grant that has one left.
+        Spend = "spend",
+        /// Close the ALLOW that the call continues, which must be open, on an active grant.
+        Continue = "continue",
+    }
+);
+
+impl Write {
+    /// What a decision needs. None for a BLOCK, which no later change to the grant can undo.
+    /// Only a grant with a limit on its uses counts them.
+    pub fn needed(decision: Decision, is_continuation: bool, has_use_limit: bool) -> Option<Self> {
+        match decision {
+            Decision::Block => None,
+            Decision::Allow if is_continuation => Some(Self::Continue),
+            Decision::Allow if has_use_limit => Some(Self::Spend),
+            _ => Some(Self::RequireActive),
+        }
+    }
+}
+
+/// Checks an idempotency key or an approver's name.
+pub fn check_label(label: &str) -> Result<(), Error> {
+    if label.is_empty() || label.len() > MAX_LABEL || label.contains(char::is_control) {
+        return Err(Error::new(
+            "",
+            format_args!("must be 1 to {MAX_LABEL} bytes long, with no control character"),
+        ));
+    }
+    Ok(())
+}
+
+/// Checks a request for a grant, and returns it on one line with its defaults filled in and its lifetime
+/// in hours. Two requests that ask for the same grant then have the same value, however they were spelt.
+pub fn normalise_request(request: &str) -> Result<String, Error> {
+    // The deepest document in a request is a bound value: request, bind.
+    let document = Document::parse_envelope(request, 2)?;
+    let root = document.root();
+    let names = [
+        "recipient",
+        "scope",
+        "source",
+        "ttl",
+        "ttl_hours",
+        "subject",
+        "bind",
+        "uses",
+        "pending",
+        "idempotency_key",
+    ];
+    let [recipient, scope, source, ttl, ttl_hours, subject, bind, uses, pending, key] =
+        fields(root, names, &[])?;
+    if let Some(flaw) = root.flaw(None) {
+        return Err(Error::new("bind", flaw.fault));
+    }
+    let (recipient, scope) = (recipient.required(string)?, scope.required(string)?);
+    Grant::new("".into(), recipient.clone(), scope.clone())?;
+    let ttl = Ttl::requested(ttl_hours.optional(number)?, ttl.optional(string)?.as_deref())?;
+    let pending = pending.optional(boolean)?.unwrap_or(false);
+    let uses = uses.optional(count_of_uses)?.or(pending.then_some(1));
+    let bound = bind.optional(within_limit)?;
+    read_binding(bind)?;
+
+    let mut out =
+        format!(r#"{{"ttl_hours":{ttl},"pending":{pending},"bind":{}"#, bound.as_deref().unwrap_or("{}"));
+    let key = key.optional(|key| string(key).and_then(|key| check_label(&key).map(|()| key)))?;
+    let texts = [
+        ("recipient", Some(&recipient)),
+        ("scope", Some(&scope)),
+        ("source", Some(&source.required(string)?)),
+        ("idempotency_key", key.as_ref()),
+    ];
+    for (name, text) in texts {
+        if let Some(text) = text {
+            out.extend([",\"", name, "\":"]);
+            push_string(&mut out, text);
+        }
+    }
+    if let Some(uses) = uses {
+        let _ = write!(out, r#","uses":{uses}"#);
+    }
+    out += r#","subject":"#;
+    match subject.optional(names_of_subject)? {
+        Some(subject) => out += &subject.to_json(),
+        None => push_string(&mut out, &recipient),
+    }
+    Ok(out + "}")
+}
+
+fn count_of_uses(uses: Value<'_>) -> Result<u64, Error> {
+    count(uses).ok().filter(|uses| *uses > 0).ok_or_else(|| Error::new("", "must be 1 or more"))
+}
+
+fn within_limit(bind: Value<'_>) -> Result<String, Error> {
+    if bind.raw().len() > MAX_REQUEST {
+        Err(Error::new("", "is over the limit of 1 MiB"))
+    } else {
+        Ok(bind.to_json())
+    }
+}
+
+fn names_of_subject(subject: Value<'_>) -> Result<Value<'_>, Error> {
+    let is_named =
+        subject.kind() == Kind::Object && subject.members().all(|(_, name)| name.kind() == Kind::String);
+    if is_named || subject.kind() == Kind::String {
+        Ok(subject)
+    } else {
+        Err(Error::new("", "expected a string, or an object of strings"))
+    }
+}

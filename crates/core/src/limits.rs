@@ -1,0 +1,35 @@
+//! The limits on what a gate takes and keeps, each with its reason. Every interface has the same ones.
+
+/// The largest reading, in bytes: room for some 50,000 group members, and still compared in a
+/// fraction of a second.
+pub const MAX_READING: usize = 8 << 20;
+
+/// The largest request, in bytes: room for a tool call that carries a document.
+pub const MAX_REQUEST: usize = 1 << 20;
+
+/// The largest case, in bytes: a snapshot and a reading at their limit, and a request for each.
+pub const MAX_CASE: usize = 2 * (MAX_READING + MAX_REQUEST);
+
+/// The longest line of evidence that is read, in bytes: twice the largest that a gate writes.
+pub const MAX_LINE: usize = 40 << 20;
+
+/// The most pointers in one rule, in `require` or in `bind`. Each costs a walk over the document.
+pub const MAX_POINTERS: usize = 256;
+
+/// The longest text of scopes, in bytes. It bounds the product of a grant's scopes and a ceiling's.
+pub const MAX_SCOPES: usize = 8192;
+
+/// The longest recipient, or value of a subject, in bytes: room for any distinguished name or URI.
+pub const MAX_NAME: usize = 1024;
+
+/// The longest idempotency key or approver's name, in bytes. Both are indexed or shown in lists.
+pub const MAX_LABEL: usize = 256;
+
+/// The longest lifetime: ten years. A larger number is almost surely seconds in the wrong field.
+pub const MAX_TTL_HOURS: u32 = 87_660;
+
+/// How long an expired grant is kept, so that its tokens still say `expired` and its idempotency key holds.
+pub const KEEP_EXPIRED_DAYS: u64 = 30;
+
+/// The most grants on one page of a list.
+pub const MAX_PAGE: u32 = 1000;
