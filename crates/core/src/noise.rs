@@ -39,7 +39,9 @@ impl Noise {
             _ if a == b => {}
             Some((a, b, Kind::Object, Kind::Object)) => {
                 let [a, b] = [a, b].map(|object| object.members().collect::<BTreeMap<_, _>>());
-                for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
+                let keys = a.keys().chain(b.keys().filter(|key| !a.contains_key(*key)));
+                // No rule can name a member `*`: it would stand for every member.
+                for key in keys.filter(|key| *key != "*") {
                     let mut path = path.to_owned();
                     push_token(&mut path, key);
                     self.find(a.get(key).copied(), b.get(key).copied(), &path);

@@ -1,7 +1,7 @@
 //! The rules around a verdict, which both gates take from here.
 #![cfg(test)]
 
-use regrant_core::{Advice, Decision, Reason, Write, normalise_request, packet, with_policy};
+use regrant_core::{Advice, Decision, Noise, Reason, Write, normalise_request, packet, with_policy};
 use regrant_json::Document;
 use serde_json::{Value, json};
 
@@ -97,4 +97,11 @@ fn a_packet_s_clock_is_its_own_or_else_its_latest_issue() {
     assert_eq!(stated("2025-01-01T00:00:00Z"), Ok(Some("2025-01-01T00:00:00Z operation_time".to_owned())));
     assert_eq!(stated("noon"), Err("operation_time".to_owned()));
     assert_eq!(clock(json!([{ "grant": null }])), Ok(None));
+}
+
+#[test]
+fn no_rule_is_suggested_for_a_member_that_would_stand_for_all() {
+    let mut noise = Noise::default();
+    noise.compare(r#"{"hosts":{"*":1,"a":1}}"#, r#"{"hosts":{"*":2,"a":2}}"#, &[]).unwrap();
+    assert_eq!(Vec::from_iter(noise.ignore), ["/hosts/a"]);
 }

@@ -47,7 +47,8 @@ test("clients with no grant hold at most 32 streams of each server", async (t) =
   const host = await startGate(t, frontTable(upstream) + frontTable(upstream, "other"));
   const [keyless, streams] = [caller(host, {}), []];
   async function open({ name = "shared", headers }) {
-    const { status, body } = await fetch(`${host.url}/mcp/${name}`, { headers });
+    const { status, body, headers: given } = await fetch(`${host.url}/mcp/${name}`, { headers });
+    assert.equal(given.has("retry-after"), status === 503);
     streams.push(body);
     return status;
   }

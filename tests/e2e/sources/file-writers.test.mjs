@@ -159,8 +159,13 @@ rootTest("a check waits for a writer whose process the host cannot see", async (
   for (const name of [".", ...fs.readdirSync(dir)]) fs.chownSync(join(dir, name), NOBODY, NOBODY);
   const host = await hostWith(t, { roles: source(path) }, { dir, program, uid: NOBODY, gid: NOBODY });
   const grant = await host.issue({ source: "roles" });
-  const finish = begin(path, ADMIN);
-  assert.equal(await checkAcross(grant, () => finish(SUSPENDED)), CHANGED);
+  for (const write of [
+    WRITERS["while another program opens and closes it, as touch does"],
+    (path) => begin(path, ADMIN),
+  ]) {
+    const finish = write(path);
+    assert.equal(await checkAcross(grant, () => finish(SUSPENDED)), CHANGED);
+  }
 });
 
 test("a file that is saved over and over, 4 KiB at a time, is never drift", async (t) => {

@@ -63,7 +63,12 @@ test("page numbers", async (t) => {
     "wrong-start": source("github", { page: "page", start: 0 }),
     "later-page": { ...source("from-one", { page: "page" }), url: `${service.url}/from-one?page=2` },
     "later-offset": { ...source("from-one", { offset: "skip" }), url: `${service.url}/from-one?skip=50` },
-    "first-page": { ...source("from-one", { page: "page" }), url: `${service.url}/from-one?page=1` },
+    "first-page": {
+      ...source("from-one", { page: "page", start: 1 }),
+      url: `${service.url}/from-one?page=1`,
+    },
+    "second-page": { ...source("from-zero", { page: "page" }), url: `${service.url}/from-zero?page=1` },
+    "high-start": source("last-page", { page: "page", start: 1 }),
     "as-offset": source("from-one", { offset: "page" }),
   });
   t.beforeEach(() => {
@@ -128,6 +133,19 @@ test("page numbers", async (t) => {
     assert.deepEqual((await host.issue({ source: "first-page" })).grant.source_snapshot.roles, list);
     await expectIncomplete("later-page", /later page.*"page"/);
     await expectIncomplete("later-offset", /later page.*"skip"/);
+    await expectIncomplete("second-page", /later page.*`start`/);
+  });
+
+  await t.test("pages whose numbers skip one give no grant", async () => {
+    await expectIncomplete("high-start", /skip one.*`start`/);
+  });
+
+  await t.test("pages that overlap do not end where they happen to meet the total", async () => {
+    service.answer = ({ url }) => {
+      const from = ((url.searchParams.get("page") ?? 1) - 1) * 2;
+      return { body: { roles: names(9).slice(from, from + 3), total_count: 9 } };
+    };
+    await expectIncomplete("github", /total_count.*overlap/);
   });
 
   await t.test("`offset` on a page number gives no grant, and names `page`", async () => {

@@ -48,7 +48,11 @@ pub fn refuse(status: StatusCode, why: &str) -> Response {
 fn failure(error: Error) -> Response {
     let problem = Problem::from(error);
     let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    reply(status, rejection(None, INTERNAL_ERROR, &problem.detail).text)
+    let mut response = reply(status, rejection(None, INTERNAL_ERROR, &problem.detail).text);
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        response.headers_mut().insert(http::header::RETRY_AFTER, http::HeaderValue::from_static("1"));
+    }
+    response
 }
 
 /// One HTTP request and its response.

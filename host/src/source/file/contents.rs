@@ -75,7 +75,7 @@ impl Contents {
                 true => Unreachable::new(
                     Outage::Incomplete,
                     "it is being saved: it changed during the read, or its writer has not closed it. \
- If nothing is writing it, save it again",
+                     If nothing is writing it, save it again",
                 ),
                 false => Unreachable::new(Outage::NoAnswer, "it could not be read in time"),
             })

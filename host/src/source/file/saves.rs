@@ -155,8 +155,8 @@ impl Watch {
 
     fn is_whole(&mut self, stamp: Stamp) -> bool {
         self.state = match self.state {
-            // The kernel merges equal events that follow each other, so the count of others can be too high.
-            State::Writing { has_a_writer_closed: true, .. } => State::Still(stamp, Instant::now()),
+            // The kernel merges equal events that follow each other, so rarely this lasts until the next save.
+            // No wait can end it: a writer under another account cannot be seen.
             State::Writing { .. } => return false,
             State::Saved => State::Whole(stamp),
             State::Whole(known) if known == stamp => return true,

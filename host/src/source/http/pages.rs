@@ -1,6 +1,6 @@
 //! Lists that come a page at a time. A change on a page that was not read must never pass unseen.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use regrant_core::answer::{self, Count, Declared, Extent, Flaw};
 use regrant_core::limits::MAX_READING;
@@ -101,14 +101,14 @@ impl<'a> Pass<'a> {
         }
         let url = Url::parse(url).map_err(incomplete)?;
         let Pages { offset, page, start, .. } = &pager.settings;
-        let first = start.unwrap_or(page.is_some().into());
+        let first = start.unwrap_or(0);
         let is_later = |(name, value): &(Cow<'_, str>, Cow<'_, str>)| {
             page.as_deref().or(offset.as_deref()) == Some(name)
                 && value.parse().is_ok_and(|place: usize| place > first)
         };
         if let Some((name, _)) = url.query_pairs().find(is_later) {
             return Err(incomplete(format_args!(
-                "`url` asks for a later page than the first; take \"{name}\" out of it"
+                "`url` asks for a later page than the first; take \"{name}\" out of it, or give `start` if that is the first"
             )));
         }
         Ok(Self {
@@ -173,6 +173,9 @@ impl<'a> Pass<'a> {
         let items = self.items_of(page, &extent)?;
         let Pages { offset, page: numbered, start, .. } = &self.pager.settings;
         let is_empty = items.is_empty();
+        if numbered.is_some() && !is_empty && self.skips_a_page(&extent) {
+            return Err(incomplete("the pages' own numbers skip one; check `start` in `pages`"));
+        }
         if is_empty || !self.repeats_last_page(&items, &extent) {
             self.last_page_start = self.items.len();
             self.items.extend(items);
@@ -240,6 +243,11 @@ impl<'a> Pass<'a> {
         has_same_items || (has_same_number && self.pager.settings.page.is_some())
     }
 
+    fn skips_a_page(&self, extent: &Extent) -> bool {
+        let last = self.extents.last().and_then(|last| last.page_number);
+        last.zip(extent.page_number).is_some_and(|(last, this)| this > last.saturating_add(1))
+    }
+
     /// Some services answer with an error, or with the last page again, when asked for one too many.
     fn has_all_that_is_stated(&self) -> bool {
         let Some(last) = self.extents.last() else { return false };
@@ -249,7 +257,9 @@ impl<'a> Pass<'a> {
         // On the first page, a bare total or count may be that page's own.
         let by_items = is_met(last.items.as_ref(), self.items.len() as u64)
             .unwrap_or(self.extents.len() > 1 && self.has_the_bare_count());
-        last.more.is_none() && by_pages.unwrap_or(by_items)
+        // Pages that overlap meet a total before the last one is read.
+        let are_distinct = || self.items.iter().collect::<HashSet<_>>().len() == self.items.len();
+        last.more.is_none() && by_pages.unwrap_or_else(|| by_items && are_distinct())
     }
 
     fn has_the_bare_count(&self) -> bool {
@@ -296,7 +306,6 @@ impl<'a> Pass<'a> {
                 "{sign}; `pages` does not reach the end of this list, so name its `page`, `offset` or `next`"
             )));
         }
-        // Pages that overlap would meet a total before the last one was read.
         let most =
             self.extents.iter().filter_map(|extent| extent.items.as_ref()).max_by_key(|total| total.number);
         if let Some(total) =
