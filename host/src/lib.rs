@@ -65,6 +65,7 @@ mod gate;
 mod grant;
 mod layer;
 mod memory;
+mod mutex;
 mod net;
 mod offload;
 mod record;

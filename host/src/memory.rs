@@ -1,13 +1,13 @@
 //! The memory budget. Work takes a lease on the bytes that it will hold, and waits or is refused without one.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::Error;
+use crate::{Error, mutex::lock};
 
 /// Leases are counted in these, since a semaphore gives at most 2^32 permits at once.
 const UNIT: usize = 1 << 10;
@@ -123,7 +123,7 @@ struct Held {
 
 impl Lease {
     fn permits(&self) -> MutexGuard<'_, Vec<OwnedSemaphorePermit>> {
-        self.0.permits.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.permits)
     }
 
     /// Makes it cover `bytes` in all, if it can at once. Jobs that waited while holding could all wait for ever.

@@ -9,13 +9,14 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
 use nix::unistd::{User, getgrouplist};
 
 use super::{Protect, shell_word};
+use crate::mutex::lock;
 
 const READ: u32 = 4;
 const WRITE: u32 = 2;
@@ -34,7 +35,7 @@ struct Account {
 
 fn account(name: &str) -> Result<Arc<Account>, String> {
     static KNOWN: Mutex<Vec<Arc<Account>>> = Mutex::new(Vec::new());
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = lock(&KNOWN);
     known.retain(|account| account.found_at.elapsed() < ACCOUNT_INTERVAL);
     if let Some(account) = known.iter().find(|account| account.name == name) {
         return Ok(account.clone());

@@ -1,7 +1,7 @@
 //! Instances of the component, with their memory and time capped.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
     thread,
     time::{Duration, Instant},
 };
@@ -12,7 +12,7 @@ use wasmtime::{
 };
 
 use super::{bindings::Gate, wit};
-use crate::{Error, offload};
+use crate::{Error, mutex::lock, offload};
 
 /// The caps are a backstop. The worst documents tried, at the core's limits, took 500 MiB and 6 seconds.
 #[derive(Clone, Copy)]
@@ -77,7 +77,7 @@ impl Pool {
         bytes: usize,
         call: impl FnOnce(&wit::Guest, &mut Store<Usage>) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || lock(&self.idle);
         let reused = idle().pop();
         let mut instance = reused.map_or_else(|| self.instantiate(), Ok).map_err(Error::internal)?;
         let Instance { store, exports } = &mut instance;

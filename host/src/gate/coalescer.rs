@@ -3,11 +3,13 @@
 use std::{
     collections::HashMap,
     hash::Hash,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
 use tokio::sync::OnceCell;
+
+use crate::mutex::lock;
 
 /// A read waits for the one before it, so that others can join, but never longer than this.
 const LONGEST_WAIT: Duration = Duration::from_millis(5);
@@ -61,7 +63,7 @@ impl<K: Clone + Eq + Hash, T: Clone> ReadCoalescer<K, T> {
 
 impl<K, T> ReadCoalescer<K, T> {
     fn lanes(&self) -> MutexGuard<'_, HashMap<K, Lane<T>>> {
-        self.lanes.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.lanes)
     }
 }
 

@@ -49,9 +49,7 @@ impl Gate {
                 .ok_or_else(|| first.err().unwrap_or_else(|| Error::store("the grant was not stored"))),
         }
     }
-}
 
-impl Gate {
     /// Whether a request's grant would rest on its recipient's own record, or the source allows any. If
     /// not, the recipient could be demoted or deleted, and the grant would hold.
     pub(crate) fn may_choose_subject(&self, request: &IssueRequest) -> bool {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use crate::{Error, Json, Rules, text};
+use crate::{Error, Json, Rules, source::scope::DEFAULT_TIMEOUT, text};
 
 /// What a source asks of every grant on it.
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ impl Default for Policy {
             require: BTreeMap::new(),
             ceiling: None,
             any_subject: false,
-            timeout: Duration::from_secs(5),
+            timeout: DEFAULT_TIMEOUT,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     io,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     task::{Context, Poll},
     time::{Duration, Instant},
 };
@@ -14,6 +14,8 @@ use tokio::{
     net::TcpStream,
     sync::Notify,
 };
+
+use crate::mutex::lock;
 
 /// A request's line and headers: as much as nginx takes by default.
 pub const MAX_HEAD: usize = 32 << 10;
@@ -45,10 +47,6 @@ struct Activity {
 pub struct Connection {
     activity: Mutex<Activity>,
     close: Notify,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Connection {

@@ -13,8 +13,8 @@ use tokio::time::Instant;
 use super::Unreachable;
 use crate::{Outage, memory::Lease, offload::LARGE};
 
-/// For a source that is read directly, and not through a gate.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For a policy that sets none, and for a source that is not read through a gate.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The most that a check holds at once, for a reading and a snapshot of these sizes. Each is copied
 /// into the component, the verdict and the record. Large ones are also indexed by many checks at once,

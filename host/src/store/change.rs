@@ -122,6 +122,11 @@ pub enum Change {
     },
 }
 
+/// Returns a row only if the grant is active.
+pub(super) fn active_grant(id: &str) -> Statement {
+    sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", id)
+}
+
 impl Change {
     /// Whether it must go ahead on a full disk: it takes access away, or makes room.
     pub(super) fn is_urgent(&self) -> bool {
@@ -187,9 +192,7 @@ impl Change {
                     grant_id
                 )
             }
-            Self::RequireActive { grant_id } => {
-                sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", grant_id)
-            }
+            Self::RequireActive { grant_id } => active_grant(&grant_id),
             Self::Spend { grant_id } => {
                 sql!(
                     "UPDATE grants SET used = used + 1 WHERE id = $1 AND status = 'active' AND used < uses RETURNING used",

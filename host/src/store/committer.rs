@@ -1,6 +1,6 @@
 //! One group of writes, as one transaction.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{
     Entry, Evidence,
@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Error,
     evidence::{Seal, SigningKey},
+    mutex::lock,
 };
 
 pub struct Committer {
@@ -131,7 +132,7 @@ impl Committer {
     fn note(&mut self, chain: Chain) -> Result<(), Error> {
         let noted = Noted::of(&chain);
         let has_moved = self.noted.as_ref() != Some(&noted);
-        *self.timeline.lock().unwrap_or_else(PoisonError::into_inner) = chain.state.timeline;
+        *lock(&self.timeline) = chain.state.timeline;
         self.last = Some(chain.seal);
         let noted = self.noted.insert(noted);
         self.head_file.as_mut().filter(|_| has_moved).map_or(Ok(()), |file| file.write(noted))

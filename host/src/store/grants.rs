@@ -2,6 +2,7 @@
 
 use super::{
     Store,
+    change::active_grant,
     database::{Row, Statement, damaged, sql},
 };
 use crate::{Error, GrantFilter, Status, offload};
@@ -172,8 +173,7 @@ impl Store {
     }
 
     pub(crate) async fn is_active(&self, id: &str) -> Result<bool, Error> {
-        let live = sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", id);
-        Ok(!self.database.query(live).await?.is_empty())
+        Ok(!self.database.query(active_grant(id)).await?.is_empty())
     }
 
     /// Whether the ALLOW numbered `seq` was for this call, and has not been continued.

@@ -18,7 +18,7 @@ mod writer;
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use jiff::Timestamp;
@@ -42,6 +42,7 @@ use crate::{
     Error,
     boundary::Boundary,
     evidence::{PublicKey, SigningKey},
+    mutex::lock,
     source::Unreachable,
     text,
 };
@@ -133,7 +134,7 @@ impl Store {
     /// The latest time that the log bears since a grant's issue, if that is at or past its expiry.
     /// It is as of this host's last commit. A commit that needs the grant in date checks again.
     pub(crate) fn time_past_expiry(&self, lifetime: Lifetime) -> Option<Timestamp> {
-        self.timeline.lock().unwrap_or_else(PoisonError::into_inner).past_expiry(lifetime)
+        lock(&self.timeline).past_expiry(lifetime)
     }
 
     /// The key that verifies this store's evidence.

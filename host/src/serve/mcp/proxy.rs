@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use regrant_json::{Document, Value};
@@ -16,7 +16,7 @@ use super::{
     session::{Call, Question, Session, Table},
     tasks::Tasks,
 };
-use crate::{CheckRequest, Decision, Record, text};
+use crate::{CheckRequest, Decision, Record, mutex::lock, text};
 
 /// Whose message it is.
 #[derive(Clone)]
@@ -59,7 +59,7 @@ impl Proxy {
     }
 
     fn session<R>(&self, session: &str, work: impl FnOnce(&mut Session) -> R) -> Option<R> {
-        self.sessions.lock().unwrap_or_else(PoisonError::into_inner).with(session, Session::is_idle, work)
+        lock(&self.sessions).with(session, Session::is_idle, work)
     }
 
     fn paused<R>(
@@ -70,7 +70,7 @@ impl Proxy {
         work: impl FnOnce(&mut Vec<String>) -> R,
     ) -> Option<R> {
         let key = text::fingerprint(&[&call.digest().ok()?, method, state]);
-        self.paused.lock().unwrap_or_else(PoisonError::into_inner).with(&key, Vec::is_empty, work)
+        lock(&self.paused).with(&key, Vec::is_empty, work)
     }
 
     /// The client has stopped waiting for a request.

@@ -3,12 +3,13 @@
 use std::{
     fs::Metadata,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant, SystemTime},
 };
 
 use super::writers::{Event, Events, is_open_for_writing};
+use crate::mutex::lock;
 
 /// Where no event says that a writer has finished, the file must have been still for this long.
 const STILL_FOR: Duration = Duration::from_millis(500);
@@ -124,10 +125,6 @@ impl Saves {
         }
         watch.is_whole(stamp).then_some(Version(stamp, watch.count))
     }
-}
-
-fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
-    watch.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Watch {

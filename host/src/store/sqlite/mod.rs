@@ -10,7 +10,7 @@ mod wal;
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -26,7 +26,7 @@ use super::{
     database::{Database, Row, Statement, Transaction, Value},
     schema,
 };
-use crate::{Error, boundary::Boundary, offload, source::Unreachable, text};
+use crate::{Error, boundary::Boundary, mutex::lock, offload, source::Unreachable, text};
 
 /// Opaque text longer than this is stored as a BLOB: its length in four bytes, little-endian, and an
 /// LZ4 block. Writing it would cost more than compressing it does.
@@ -68,7 +68,7 @@ struct Idle(Arc<Mutex<Vec<Connection>>>);
 
 impl Idle {
     fn lock(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 
