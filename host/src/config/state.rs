@@ -122,7 +122,7 @@ impl State {
             ca_file: self.ca_file.clone(),
             agent_role: self.agent_role.clone(),
             trust: self.trust.clone(),
-            head_file: Some(self.head_file()),
+            head_file: self.head_file(),
         }
     }
 

@@ -18,7 +18,7 @@ use crate::{
 pub struct Committer {
     pub database: Arc<dyn Database>,
     key: Arc<SigningKey>,
-    head_file: Option<HeadFile>,
+    head_file: HeadFile,
     noted: Option<Noted>,
     /// The newest checkpoint that this host has seen committed since it started.
     last: Option<Seal>,
@@ -39,9 +39,9 @@ impl Committer {
     pub fn new(
         database: Arc<dyn Database>,
         key: Arc<SigningKey>,
-        mut head_file: Option<HeadFile>,
+        mut head_file: HeadFile,
     ) -> Result<Self, Error> {
-        let noted = head_file.as_mut().map(HeadFile::read).transpose()?.flatten();
+        let noted = head_file.read()?;
         Ok(Self { database, key, head_file, noted, last: None, timeline: Arc::default() })
     }
 
@@ -135,6 +135,6 @@ impl Committer {
         *lock(&self.timeline) = chain.state.timeline;
         self.last = Some(chain.seal);
         let noted = self.noted.insert(noted);
-        self.head_file.as_mut().filter(|_| has_moved).map_or(Ok(()), |file| file.write(noted))
+        if has_moved { self.head_file.write(noted) } else { Ok(()) }
     }
 }

@@ -56,6 +56,22 @@ pub struct Store {
     timeline: Arc<Mutex<Timeline>>,
 }
 
+#[cfg(feature = "sqlite")]
+fn open_sqlite_files(
+    path: &Path,
+    head_file: Option<&Path>,
+) -> Result<(Arc<sqlite::Sqlite>, HeadFile), Error> {
+    let mut head_file = HeadFile::open(&sqlite::head_path(path, head_file), false)?;
+    if let Some(noted) = head_file.read()?.filter(|noted| noted.head.seq > 0 && !path.exists()) {
+        let (path, seq) = (path.display(), noted.head.seq);
+        return Err(Error::store(format_args!(
+            "{path} is missing, but its log had reached record {seq}; put it back, or run `regrant restore FILE` \
+             with a backup, or `regrant restore` to begin an empty one"
+        )));
+    }
+    Ok((Arc::new(sqlite::Sqlite::open(path)?), head_file))
+}
+
 impl Store {
     /// Opens an SQLite file, creating it if need be. The log's head is noted beside it, in a file with the
     /// extension `head`, and a store that does not extend that head does not open.
@@ -71,17 +87,10 @@ impl Store {
         key: SigningKey,
     ) -> Result<Self, Error> {
         // A host must be able to start on a full disk, to revoke and to archive.
-        sqlite::Reserve::beside(path).release();
-        let mut head_file = HeadFile::open(&sqlite::head_path(path, head_file), false)?;
-        if let Some(noted) = head_file.read()?.filter(|noted| noted.head.seq > 0 && !path.exists()) {
-            let (path, seq) = (path.display(), noted.head.seq);
-            return Err(Error::store(format_args!(
-                "{path} is missing, but its log had reached record {seq}; put it back, or run `regrant restore FILE` \
-                     with a backup, or `regrant restore` to begin an empty one"
-            )));
-        }
-        let database = Arc::new(sqlite::Sqlite::open(path)?);
-        let opened = Self::open(database.clone(), key, Some(head_file)).await;
+        let reserve = sqlite::Reserve::beside(path);
+        reserve.release();
+        let (database, head_file) = open_sqlite_files(path, head_file).inspect_err(|_| reserve.keep(0))?;
+        let opened = Self::open(database.clone(), key, head_file).await;
         database.set_reserve_aside();
         opened
     }
@@ -89,26 +98,21 @@ impl Store {
     /// Opens a PostgreSQL database that any number of hosts share. All must have the same key.
     #[cfg(feature = "postgres")]
     pub async fn postgres(settings: PostgresStore, key: SigningKey) -> Result<Self, Error> {
-        let head_file = settings.head_file.as_deref().map(|path| HeadFile::open(path, false)).transpose()?;
+        let head_file = settings.open_head_file()?;
         Self::open(Arc::new(postgres::Postgres::open(settings).await?), key, head_file).await
     }
 
     /// Accepts a database that PostgreSQL's own tools have put back. Every grant in it is revoked.
     #[cfg(feature = "postgres")]
     pub async fn restore_postgres(settings: PostgresStore, key: &SigningKey) -> Result<Restored, Error> {
-        let mut head_file =
-            settings.head_file.as_deref().map(|path| HeadFile::open(path, false)).transpose()?;
+        let mut head_file = settings.open_head_file()?;
         let database = postgres::Postgres::open(settings).await?;
-        let (restored, noted) = restore::accept(&database, key, head_file.as_mut()).await?;
-        head_file.map_or(Ok(()), |mut file| file.replace(&noted))?;
+        let (restored, noted) = restore::accept(&database, key, &mut head_file).await?;
+        head_file.replace(&noted)?;
         Ok(restored)
     }
 
-    async fn open(
-        database: Arc<dyn Database>,
-        key: SigningKey,
-        head_file: Option<HeadFile>,
-    ) -> Result<Self, Error> {
+    async fn open(database: Arc<dyn Database>, key: SigningKey, head_file: HeadFile) -> Result<Self, Error> {
         let key = Arc::new(key);
         if schema::migrate(&*database, &key).await? {
             return Err(Error::store(format_args!(

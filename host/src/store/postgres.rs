@@ -10,6 +10,7 @@ use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use super::{
     database::{Database, Row, Statement, Transaction, Value},
+    head_file::HeadFile,
     schema,
 };
 use crate::{
@@ -39,9 +40,21 @@ pub struct PostgresStore {
     pub agent_role: Option<String>,
     /// `schema.name` of functions that the catalog cannot see through, and that you vouch for.
     pub trust: Vec<String>,
-    /// Where to note the log's head. Without it, a database that was put back while the gate was not
-    /// running goes unnoticed.
-    pub head_file: Option<PathBuf>,
+    /// Where to note the log's head. It is required: only that shows a database that was put back while the
+    /// gate was not running.
+    pub head_file: PathBuf,
+}
+
+impl PostgresStore {
+    pub(super) fn open_head_file(&self) -> Result<HeadFile, Error> {
+        if self.head_file.as_os_str().is_empty() {
+            return Err(Error::invalid(
+                "head_file",
+                "is required; name a writable file that outlasts a restart",
+            ));
+        }
+        HeadFile::open(&self.head_file, false)
+    }
 }
 
 pub struct Postgres {
@@ -225,4 +238,17 @@ impl ToSql for Value {
     }
 
     to_sql_checked!();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{evidence::SigningKey, store::Store};
+
+    #[tokio::test]
+    async fn a_store_with_no_head_file_does_not_open() {
+        let key = SigningKey::from_hex(&"0".repeat(64)).unwrap();
+        let opened = Store::postgres(PostgresStore::default(), key).await;
+        assert!(matches!(opened, Err(Error::Invalid { field, .. }) if field == "head_file"));
+    }
 }

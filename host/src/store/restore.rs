@@ -30,10 +30,10 @@ pub struct Restored {
 pub(super) async fn accept(
     database: &dyn Database,
     key: &SigningKey,
-    head_file: Option<&mut HeadFile>,
+    head_file: &mut HeadFile,
 ) -> Result<(Restored, Noted), Error> {
     // A damaged head file is one more thing that a restore mends.
-    let noted = head_file.and_then(|file| file.read().ok()?);
+    let noted = head_file.read().ok().flatten();
     schema::migrate(database, key).await?;
     let (mut transaction, mut chain) = Chain::lock(database).await?;
     chain.check_signature(key)?;

@@ -72,7 +72,7 @@ impl Store {
         let target = if backup.is_some() { &staged } else { path };
         let accepted = async {
             let database = Sqlite::open(target)?;
-            let accepted = restore::accept(&database, key, Some(&mut head_file)).await;
+            let accepted = restore::accept(&database, key, &mut head_file).await;
             database.close().and(accepted)
         };
         let (restored, noted) = accepted.await.inspect_err(|_| remove(&staged))?;
