@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import test, { before } from "node:test";
 import { NEWER, timed } from "../../../tests/e2e/evidence/format-2.mjs";
-import { bodyOf, forge, publicKey, seal } from "../../../tests/e2e/evidence/logs.mjs";
+import { bodyOf, forge, publicKey, seal } from "../../../tests/e2e/support/logs.mjs";
 import { Workspace, workspace } from "./binary.mjs";
 import { visit } from "./browser.mjs";
 

@@ -3,9 +3,9 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKER, verdict } from "../support/host.mjs";
 import { together } from "../support/load.mjs";
+import { assertRejected, assertVerifies, exportLog, parseLog, seal } from "../support/logs.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore } from "../support/stores.mjs";
-import { assertRejected, assertVerifies, exportLog, parseLog, seal } from "./logs.mjs";
 
 eachStore("archiving", async (t, store) => {
   const registry = await startRegistry(t);

@@ -1,7 +1,7 @@
 // Both verifiers, on logs that hold both formats.
 import { test } from "node:test";
+import { assertRejected, assertVerifies, forge, toText } from "../support/logs.mjs";
 import { NEWER, timed } from "./format-2.mjs";
-import { assertRejected, assertVerifies, forge, toText } from "./logs.mjs";
 
 const OLDER = timed("20:30:00", undefined, "source_unchanged");
 

@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ALLOW } from "../support/expect.mjs";
+import { eventually, expectOn, issue, NO_GRANT, REVOKED, revoke } from "../support/grants.mjs";
 import { verdict } from "../support/host.mjs";
 import { tally, together } from "../support/load.mjs";
+import { assertVerifies, exportLog } from "../support/logs.mjs";
 import { reservePort } from "../support/ports.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore, sqliteStore } from "../support/stores.mjs";
-import { eventually, expectOn, issue, NO_GRANT, REVOKED, revoke } from "./grants.mjs";
-import { assertVerifies, exportLog } from "./logs.mjs";
 
 const LONG = "x".repeat(200);
 const UNKNOWN = [undefined, "", "not a token", `rg_${"A".repeat(43)}`];

@@ -4,9 +4,9 @@ import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKER, ISSUER, regrant, tempDir, verdict } from "../support/host.mjs";
 import { checkOn, seeded } from "../support/load.mjs";
+import { assertVerifies, exportLog, publicKey } from "../support/logs.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore, SEED } from "../support/stores.mjs";
-import { assertVerifies, exportLog, publicKey } from "./logs.mjs";
 
 const KEYS = ["a", "b", "0", "c/~", "\uff5e", "\u{1f600}"];
 const LEAVES = ["1", "1.0", "81234567890123457", "81234567890123456", '"é"', '"\\u00e9"', "true", "null"];

@@ -3,8 +3,6 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { tempDir } from "../support/host.mjs";
-import { startRegistry } from "../support/registry.mjs";
-import { sqliteStore } from "../support/stores.mjs";
 import {
   assertRejected,
   assertVerifies,
@@ -14,7 +12,9 @@ import {
   publicKey,
   seal,
   toText,
-} from "./logs.mjs";
+} from "../support/logs.mjs";
+import { startRegistry } from "../support/registry.mjs";
+import { sqliteStore } from "../support/stores.mjs";
 
 const OTHER_SEED = "07".repeat(32);
 

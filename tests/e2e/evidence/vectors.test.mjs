@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { root } from "../support/host.mjs";
-import { assertVerifies, forge, toText } from "./logs.mjs";
+import { assertVerifies, forge, toText } from "../support/logs.mjs";
 
 /** Evidence has no undated grant, and holds an outage in place of a reading that is malformed. */
 function canBeEvidence({ case: text, expect }) {

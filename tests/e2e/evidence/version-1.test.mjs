@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { tempDir, verdict } from "../support/host.mjs";
 import { checkOn } from "../support/load.mjs";
+import { assertVerifies, exportLog, publicKey } from "../support/logs.mjs";
 import { eachStore } from "../support/stores.mjs";
-import { assertVerifies, exportLog, publicKey } from "./logs.mjs";
 
 const path = (name) => join(import.meta.dirname, "version-1", name);
 const read = (name) => readFileSync(path(name), "utf8");

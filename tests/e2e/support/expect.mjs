@@ -29,3 +29,20 @@ export async function evidence(host, record) {
   const lines = stdout.trim().split("\n").map(JSON.parse);
   return lines.find((line) => line.hash && `r-${line.seq}` === record.record_id);
 }
+
+/** Asserts that a command exited with `code`, printed no result, and gave an error that matches. */
+export function expectFailure(exit, code, message) {
+  assert.deepEqual([exit.code, exit.stdout], [code, ""], exit.stderr);
+  assert.match(exit.stderr, message);
+}
+
+/** Asserts that an answer is a problem document with this status and code. */
+export function expectProblem(answer, status, code, detail = /./) {
+  assert.deepEqual(
+    [answer.status, answer.body.status, answer.body.code],
+    [status, status, code],
+    answer.text,
+  );
+  assert.equal(answer.headers.get("content-type"), "application/problem+json");
+  assert.match(answer.body.detail, detail);
+}

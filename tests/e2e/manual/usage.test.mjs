@@ -1,0 +1,181 @@
+// The README's quick start and the examples of the manual, run as they are written.
+import assert from "node:assert/strict";
+import { chmodSync, chownSync, copyFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { ALLOW, expect } from "../support/expect.mjs";
+import { aCase } from "../support/fixtures.mjs";
+import {
+  binary,
+  CHECKER,
+  configuration,
+  ISSUER,
+  regrant,
+  run,
+  startHost,
+  succeed,
+  tempDir,
+} from "../support/host.mjs";
+import { blocks, example, page } from "../support/manual.mjs";
+import { reservePort } from "../support/ports.mjs";
+import { startRegistry } from "../support/registry.mjs";
+import { withConfiguration } from "../support/settings.mjs";
+import { commands, quoted } from "../support/terminal.mjs";
+
+const NOBODY = 65534;
+
+/** Without what differs from run to run. */
+const steady = (text) =>
+  text
+    .replace(/rg_[\w-]{43}|g-[0-9a-f]{22}|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+ min left/g, "*")
+    .replace(/(?<="ttl_remaining_hours": ?)[\d.]+/g, "0");
+
+/**
+ * Runs a script in an empty folder, as an ordinary user, with a free port in place of the default one.
+ * Every command must succeed, but for those whose comment ends in "exit N". Gives what it printed.
+ */
+async function runExamples(t, script) {
+  const [bin, cwd, address] = [tempDir(t), tempDir(t), `127.0.0.1:${await reservePort()}`];
+  copyFileSync(binary, join(bin, "real"));
+  const shim = `[ "$1" = init ] && set -- "$@" --listen ${address}\nexec ${quoted(join(bin, "real"))} "$@"`;
+  writeFileSync(join(bin, "regrant"), `#!/bin/sh\n${shim}\n`);
+  for (const name of [".", "real", "regrant"]) chmodSync(join(bin, name), 0o755);
+  const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+  if (user.uid) chownSync(cwd, NOBODY, NOBODY);
+
+  const traps = `trap 'echo "failed with $?" >&2' ERR\ntrap 'kill $(jobs -p); wait' EXIT\n`;
+  const env = { PATH: `${bin}:${process.env.PATH}`, HOME: cwd, no_proxy: "*", BASH_ENV: undefined };
+  const args = ["--norc", "-c", traps + script.replaceAll("127.0.0.1:7468", address)];
+  const { stdout, stderr } = await run("bash", args, { cwd, env, ...user });
+  const codes = (text, pattern) => text.match(pattern) ?? [];
+  assert.deepEqual(
+    codes(stderr, /(?<=^failed with )\d+$/gm),
+    codes(script, /(?<=#.* exit )[1-9]\d*$/gm),
+    stderr,
+  );
+  return stdout;
+}
+
+/** The rows of the table with this first column, as arrays of cells without their code marks. */
+function rows(text, heading) {
+  const lines = text
+    .slice(text.indexOf(`| ${heading} |`))
+    .split("\n\n")[0]
+    .split("\n");
+  return lines.slice(2).map((line) => line.slice(2, -2).replaceAll("`", "").split(" | "));
+}
+
+function assertMentions(name, words) {
+  assert.ok(words.length > 3, `found what ${name} must mention`);
+  assert.deepEqual(
+    words.filter((word) => !page(name).includes(`\`${word}\``)),
+    [],
+    `missing from ${name}`,
+  );
+}
+
+test("the README's quick start", async (t) => {
+  const section = page("README.md")
+    .split(/^## /m)
+    .find((text) => text.startsWith("Quick start"));
+  const printed = await runExamples(t, blocks(section, "sh").join(""));
+  assert.match(printed, /^ALLOW \(source_unchanged\)$/m);
+  assert.ok(steady(printed).endsWith(steady(blocks(section, "text")[0])), printed);
+});
+
+test("docs/cli.md", async (t) => {
+  const printed = await runExamples(t, blocks(page("docs/cli.md"), "sh").join(""));
+  assert.deepEqual(printed.match(/(?<=^[A-Z_]+ \()\w+/gm), [
+    "source_unchanged",
+    "wrong_arguments",
+    "revoked",
+  ]);
+  assert.match(printed, /7 of 7 as.*1 of 1 as.*0 of 1 as/s);
+  assertMentions("docs/cli.md", await commands());
+});
+
+test("docs/api.md", async (t) => {
+  const text = page("docs/api.md");
+  const setUp =
+    "regrant init --agent-elsewhere >&2\nmkfifo ready\nregrant serve > ready &\nread -r < ready\n";
+  const printed = await runExamples(
+    t,
+    `${setUp}${blocks(text, "sh").join("")}curl -fsS $URL/openapi.json > api.json
+jq '[.paths | to_entries[] | (.value | keys[] | ascii_upcase) + " " + .key]' api.json`,
+  );
+  const answers = JSON.parse(await succeed("jq", ["-s"], { input: steady(printed) }));
+  const [issued, record, listed, revoked, problem, routes] = answers;
+  assert.deepEqual([issued, record, problem], blocks(steady(text), "json").map(JSON.parse));
+  assert.deepEqual(
+    [listed, revoked],
+    [
+      { grants: [issued.grant], next: null },
+      { ...issued.grant, status: "revoked" },
+    ],
+  );
+  assertMentions("docs/api.md", routes);
+});
+
+test("docs/concepts.md", async () => {
+  const text = page("docs/concepts.md");
+  const [input, record] = blocks(text, "json");
+  assert.deepEqual(JSON.parse((await regrant(["eval"], { input })).stdout), JSON.parse(record));
+
+  // The cells are put in as text, so that no number in them is rounded on the way.
+  const fill = (value, cells) => JSON.stringify(value).replace(/"@(\d)"/g, (_, index) => cells[index]);
+  const call = { recipient: "agent:a", scope: "read:logs" };
+  const tables = {
+    "grant's scope": ([scope, wanted, expected]) =>
+      aCase({ call: { ...call, scope: wanted }, expected }, { scope }),
+    "grant's bind": ([, , expected]) =>
+      aCase({ call: { ...call, arguments: "@1" }, expected }, { bind: "@0" }),
+    compare: ([, , , expected]) =>
+      aCase({ source_current: "@2", expected }, { compare: "@0", source_snapshot: "@1" }),
+  };
+  for (const [heading, toCase] of Object.entries(tables)) {
+    const cases = rows(text, heading).map((cells) => fill(toCase(cells), cells));
+    const { stdout, stderr } = await regrant(["packet", "-"], { input: `[${cases}]` });
+    assert.ok(stdout.includes(`Regrant: ${cases.length} of ${cases.length} as expected`), stdout + stderr);
+  }
+});
+
+test("docs/configuration.md", async (t) => {
+  const dir = tempDir(t);
+  await succeed(binary, ["init", "--agent-elsewhere"], { cwd: dir });
+  const registry = await startRegistry(t, {
+    "agent:a": { userName: "agent:a", active: true, groups: [{ value: "ops" }] },
+  });
+  const text = example("configuration.md", "[[keys]]")
+    .replace(":7468", ":0")
+    .replace("https://idp.example.com/scim/v2/Users", `${registry.url}/agents`);
+  writeFileSync(join(dir, "keys/ops.key"), ISSUER);
+  const host = await startHost(t, text, { dir, env: { APP_KEY: CHECKER, IDP_TOKEN: "token" } });
+  await expect(await host.issue({ source: "directory" }), ALLOW);
+  await host.issue(
+    { source: "roles", recipient: "agent:worker-3", scope: "read:credentials:dev", pending: true },
+    CHECKER,
+  );
+
+  // An unknown key is answered with the list of the keys that belong in its table.
+  const keys = [];
+  for (const stray of [
+    configuration("", { top: "stray = 1" }),
+    configuration("", { agent: "stray = 1" }),
+    configuration("stray = 1"),
+    configuration('[sources.s]\nkind = "file"\nstray = 1'),
+  ]) {
+    const { stderr } = await withConfiguration(t, stray, ["serve"]);
+    keys.push(.../the keys here are (.*) \(/.exec(stderr)[1].split(", "));
+  }
+  assertMentions("docs/configuration.md", keys);
+});
+
+test("docs/approvals.md: `require` ties a record to its recipient", async (t) => {
+  const registry = await startRegistry(t, { "00u1": { userName: "boss" } });
+  const [, line] = /`(require = .*?)`/.exec(page("docs/approvals.md"));
+  const host = await startHost(t, configuration(registry.source(line), { requests: ["registry"] }));
+  const ask = (recipient) =>
+    host.issue({ source: "registry", recipient, subject: "00u1", pending: true }, CHECKER);
+  await assert.rejects(ask("agent:a"), /unjustified/);
+  assert.equal((await ask("boss")).grant.status, "pending");
+});
