@@ -3,10 +3,10 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { invalid } from "../error.js";
 import { describeCall } from "../guard/describe.js";
-import { Guard } from "../guard/guard.js";
+import { Guard, isAsyncGenerator } from "../guard/guard.js";
 import { RefusalError } from "../guard/refusal.js";
-import { rejectReplay, rememberRun } from "./langgraph-replays.js";
-import { listedCallId, savedCallKey, scratchpadOf, turnOf, wasInterruptedByMiddleware, } from "./langgraph-task.js";
+import { claimCall, releasingOnThrow } from "./langgraph-replays.js";
+import { listedCallId, scratchpadOf, turnOf, wasInterruptedByMiddleware, } from "./langgraph-task.js";
 /**
  * Guards tools for `createAgent`, a `ToolNode` or direct calls. The check sits inside the tool, after its schema
  * and below all middleware, so each retry is checked. A refusal is a `ToolMessage` with status `error`.
@@ -34,20 +34,23 @@ function guardTool(tool, guard) {
             signal: config.signal,
             approvedInFramework: wasInterruptedByMiddleware(config),
         };
-        const node = scratchpadOf(config);
+        let release;
+        const claim = async () => {
+            release = await claimCall(config, tool.name, input);
+        };
         // With approval, the gate itself counts the runs.
-        const savedCall = guard.needsApproval ? undefined : savedCallKey(config, tool.name);
-        const before = async () => guard.needsApproval ? pause(guard, attempt, config) : rejectReplay(savedCall, node);
+        const steps = guard.needsApproval ? { before: () => pause(guard, attempt, config) } : { onTurn: claim };
         let ran = false;
         try {
-            return await guard.run({ ...attempt, before }, () => {
-                // Again, since a racing replay may have started during the check.
-                rejectReplay(savedCall, node);
+            return await guard.run({ ...attempt, ...steps }, async () => {
                 ran = true;
-                return rememberRun(savedCall, node, () => tool._call(input, runManager, config));
+                const result = await tool._call(input, runManager, config);
+                return release && isAsyncGenerator(result) ? releasingOnThrow(result, release) : result;
             });
         }
         catch (error) {
+            // After a refusal, a failure or an interrupt, the call may be resumed.
+            await release?.();
             if (ran || callId === undefined || !(error instanceof RefusalError))
                 throw error;
             const fields = {

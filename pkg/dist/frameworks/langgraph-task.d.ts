@@ -26,8 +26,8 @@ export declare function scratchpadOf(config: TaskConfig): Scratchpad;
 export declare function turnOf(config: TaskConfig): TurnKey | undefined;
 /** The call's id, if a model's message lists it. */
 export declare function listedCallId(config: TaskConfig): string | undefined;
-/** Names a model's call however often saved state is resumed. Without a checkpointer, nothing is resumed. */
-export declare function savedCallKey(config: TaskConfig, tool: string): string | undefined;
+/** Names a call within its thread, however often saved state is resumed. */
+export declare function savedCallKey(config: TaskConfig, tool: string, input: unknown): string;
 /** Whether middleware interrupted this very call and got its answer: the task has no other call to ask about. */
 export declare function wasInterruptedByMiddleware(config: TaskConfig): boolean;
 export {};

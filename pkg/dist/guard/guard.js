@@ -42,6 +42,7 @@ export class Guard {
         try {
             await attempt.before?.();
             await turn.ready;
+            await attempt.onTurn?.();
             attempt.signal?.throwIfAborted();
             const permit = await this.permit(attempt);
             attempt.signal?.throwIfAborted();

@@ -3,13 +3,12 @@ import { ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface, ToolRunnableConfig } from "@langchain/core/tools";
 import { invalid } from "../error.js";
 import { describeCall } from "../guard/describe.js";
-import { type Attempt, Guard } from "../guard/guard.js";
+import { type Attempt, Guard, isAsyncGenerator } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
-import { rejectReplay, rememberRun } from "./langgraph-replays.js";
+import { claimCall, type Release, releasingOnThrow } from "./langgraph-replays.js";
 import {
   listedCallId,
-  savedCallKey,
   scratchpadOf,
   type TaskConfig,
   turnOf,
@@ -71,20 +70,22 @@ function guardTool(tool: CallableTool, guard: Guard<ToolRunnableConfig, unknown>
       signal: config.signal,
       approvedInFramework: wasInterruptedByMiddleware(config),
     };
-    const node = scratchpadOf(config);
+    let release: Release | undefined;
+    const claim = async () => {
+      release = await claimCall(config, tool.name, input);
+    };
     // With approval, the gate itself counts the runs.
-    const savedCall = guard.needsApproval ? undefined : savedCallKey(config, tool.name);
-    const before = async () =>
-      guard.needsApproval ? pause(guard, attempt, config) : rejectReplay(savedCall, node);
+    const steps = guard.needsApproval ? { before: () => pause(guard, attempt, config) } : { onTurn: claim };
     let ran = false;
     try {
-      return await guard.run({ ...attempt, before }, () => {
-        // Again, since a racing replay may have started during the check.
-        rejectReplay(savedCall, node);
+      return await guard.run({ ...attempt, ...steps }, async () => {
         ran = true;
-        return rememberRun(savedCall, node, () => tool._call(input, runManager, config));
+        const result = await tool._call(input, runManager, config);
+        return release && isAsyncGenerator(result) ? releasingOnThrow(result, release) : result;
       });
     } catch (error) {
+      // After a refusal, a failure or an interrupt, the call may be resumed.
+      await release?.();
       if (ran || callId === undefined || !(error instanceof RefusalError)) throw error;
       const fields = {
         status: "error",

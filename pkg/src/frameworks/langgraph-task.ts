@@ -1,6 +1,7 @@
 // What a tool can learn from its config about the LangGraph task that runs it.
 import type { ToolRunnableConfig } from "@langchain/core/tools";
 import type { TurnKey } from "../guard/turns.js";
+import { stringifyInput } from "../json/stringify.js";
 
 interface Message {
   id?: string;
@@ -51,16 +52,25 @@ export function listedCallId(config: TaskConfig): string | undefined {
   return indexOfTurn(config) >= 0 ? config.toolCall?.id : undefined;
 }
 
-/** Names a model's call however often saved state is resumed. Without a checkpointer, nothing is resumed. */
-export function savedCallKey(config: TaskConfig, tool: string): string | undefined {
-  const { thread_id, checkpoint_ns, __pregel_checkpointer } = config.configurable ?? {};
+/** Names a call within its thread, however often saved state is resumed. */
+export function savedCallKey(config: TaskConfig, tool: string, input: unknown): string {
   const callId = config.toolCall?.id;
-  if (!__pregel_checkpointer || callId === undefined) return undefined;
   const messages = messagesOf(config);
   const index = indexOfTurn(config);
   // With the message before it, since a cached or scripted model repeats the ids of its own.
-  const turn = messages[index]?.id ? [messages[index - 1]?.id, messages[index].id] : checkpoint_ns;
-  return JSON.stringify([thread_id, turn, tool, callId]);
+  if (messages[index]?.id) return JSON.stringify([tool, callId, messages[index - 1]?.id, messages[index].id]);
+  // The task is the last resort: a fork, or a replay from an earlier node, makes a new one.
+  const origin = callId ?? [config.configurable?.checkpoint_ns];
+  return JSON.stringify([tool, origin, textOf(config.toolCall?.args ?? input)]);
+}
+
+/** Inputs that are not JSON all count as the same. */
+function textOf(input: unknown): string {
+  try {
+    return stringifyInput(input);
+  } catch {
+    return "";
+  }
 }
 
 /** Whether middleware interrupted this very call and got its answer: the task has no other call to ask about. */

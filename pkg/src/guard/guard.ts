@@ -26,6 +26,8 @@ export interface Attempt<Context, Input> extends ToolCall<Context, Input> {
   signal?: AbortSignal;
   /** Runs before the check, and may throw to stop the call or to pause it. */
   before?(): Promise<void>;
+  /** Runs once the calls ahead have ended, just before the check, and may throw to stop the call. */
+  onTurn?(): Promise<void>;
   /** The permit of an earlier round of the same call. */
   continues?: Permit;
 }
@@ -73,6 +75,7 @@ export class Guard<Context, Input> {
     try {
       await attempt.before?.();
       await turn.ready;
+      await attempt.onTurn?.();
       attempt.signal?.throwIfAborted();
       const permit = await this.permit(attempt);
       attempt.signal?.throwIfAborted();
