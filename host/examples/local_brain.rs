@@ -22,6 +22,10 @@ use std::{
     sync::Arc,
 };
 
+use aws_lc_rs::{
+    digest::{SHA256, digest},
+    signature::{ED25519, UnparsedPublicKey},
+};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use regrant::{
     Error, Outage, Source, async_trait,
@@ -30,10 +34,6 @@ use regrant::{
     source::{Reading, Subject, Unreachable},
 };
 use regrant_json::Document;
-use ring::{
-    digest::{SHA256, digest},
-    signature::{ED25519, UnparsedPublicKey},
-};
 use saphyr_parser::{Event, Parser};
 
 fn main() -> ExitCode {

@@ -42,50 +42,50 @@
 //! | `sqlite`, `postgres` | that database, as a store and as a source. A gate needs one store. |
 //! | `server` | the HTTP API, the gateway endpoints and `regrant.toml` |
 //! | `cli` (default) | all of those, and the `regrant` binary |
-#![cfg_attr(
-    not(feature = "cli"),
-    allow(
-        dead_code,
-        unused_imports,
-        unused_variables,
-        reason = "helpers that only the features left out would call"
-    )
-)]
+//!
+//! The gate alone, for a source and a store of your own, is the crate `regrant-gate`.
+#![forbid(unsafe_code)]
 
-pub mod boundary;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "server")]
 pub mod config;
-mod descriptors;
-mod engine;
-mod error;
-pub mod evidence;
-mod gate;
-mod grant;
 mod layer;
-mod memory;
-mod mutex;
-mod net;
-mod offload;
-mod record;
 #[cfg(feature = "server")]
 mod route;
 #[cfg(feature = "server")]
 pub mod serve;
-pub mod source;
-pub mod store;
-mod text;
 
-pub use async_trait::async_trait;
-pub use engine::{COMPONENT, Engine, WIT, wasmtime};
-pub use error::Error;
-pub use gate::{Builder, Gate, Policy, verify};
-pub use grant::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Rules};
 pub use layer::{GateLayer, Guarded};
-pub use record::{Delta, Record, Version};
-pub use regrant_core::{Advice, Decision, Outage, Reason, Status, evidence::Verified};
-pub use source::Source;
+pub use regrant_gate::{
+    Advice, Builder, COMPONENT, Cause, CheckRequest, Decision, Delta, Engine, Error, Gate, Grant,
+    GrantFilter, GrantPage, IssueRequest, Issued, Json, Outage, Policy, Reason, Record, Rules, Source,
+    Status, StoreError, Verified, Version, WIT, async_trait, evidence, verify, wasmtime,
+};
+
+/// Checks that the agent cannot write what decisions rest on, nor read the gate's secrets.
+pub mod boundary {
+    pub use regrant_gate::Boundary;
+    pub use regrant_sources::boundary::{Agent, Files, Protect};
+}
+
+/// Where the facts behind a grant are read.
+pub mod source {
+    pub use regrant_gate::source::{ErrorPages, Reading, Source, Subject, Unreachable};
+    pub use regrant_sources::{All, File, Gone, HeaderSetting, Http, HttpSettings, OAuth, Pages};
+    #[cfg(feature = "postgres")]
+    pub use regrant_sources::{Postgres, PostgresSettings};
+    #[cfg(feature = "sqlite")]
+    pub use regrant_sources::{Sqlite, SqliteSettings};
+}
+
+/// Where grants and evidence are kept.
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub mod store {
+    #[cfg(feature = "postgres")]
+    pub use regrant_store::PostgresStore;
+    pub use regrant_store::{Restored, SqlStore as Store};
+}
 
 /// The private parsers, for the targets in tests/fuzz.
 #[cfg(feature = "fuzzing")]
@@ -98,7 +98,6 @@ pub mod fuzzing {
             message::{Message, Unchecked},
             request::Need,
         },
-        source::file::{toml::convert as toml_to_json, yaml::convert as yaml_to_json},
-        source::http::secrets::Secrets,
     };
+    pub use regrant_sources::fuzzing::{Secrets, toml_to_json, yaml_to_json};
 }

@@ -1,3 +1,5 @@
+//! The `regrant` command.
+
 /// Checks allocate on one thread and free on another, which the system's allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

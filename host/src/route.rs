@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 use regrant_core::CallScope;
+use regrant_sources::{Template, net::http::encode};
 
-use crate::{Error, net::http::encode, source::Template};
+use crate::Error;
 
 #[derive(Debug)]
 enum Segment {

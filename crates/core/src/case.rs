@@ -34,6 +34,7 @@ pub fn with_case<T>(
     then(Case::read(document.root(), clock)?)
 }
 
+/// A case that has been parsed.
 #[derive(Debug)]
 pub struct Case<'a> {
     root: Value<'a>,

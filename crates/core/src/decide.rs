@@ -21,6 +21,7 @@ pub enum Reading<'a> {
     Stored(Value<'a>),
     /// An answer from evidence: the rules have already cut it down, so its counter comes apart.
     Recorded(Value<'a>, Option<u64>),
+    /// No answer, with the cause for people.
     Unreachable(Outage, Option<String>),
 }
 

@@ -9,12 +9,14 @@ use regrant_json::{SyntaxError, Value};
 pub struct Error {
     /// The field at fault, such as `grant.ttl_hours`. Empty for the input as a whole.
     pub field: String,
+    /// What is wrong with it.
     pub message: String,
     /// The line and column, where the input was a JSON text.
     pub position: Option<(usize, usize)>,
 }
 
 impl Error {
+    /// An error in `field`, with no position.
     pub fn new(field: &str, message: impl fmt::Display) -> Self {
         Self { field: field.to_owned(), message: message.to_string(), position: None }
     }

@@ -13,12 +13,17 @@ use crate::{
 /// The terms of a grant: all that can be decided without its source.
 #[derive(Clone, Debug)]
 pub struct Grant<'a> {
+    /// Its id.
     pub id: Cow<'a, str>,
+    /// Who may use it.
     pub recipient: Cow<'a, str>,
+    /// What it allows.
     pub scope: Scopes<'a>,
     /// When it was issued, and for how long. A grant without them is never allowed.
     pub dates: Option<(Instant, Ttl)>,
+    /// Values that a call's arguments must have.
     pub bind: Binding<'a>,
+    /// What has been done to it.
     pub status: Status,
     /// None if it may be used any number of times.
     pub uses_left: Option<u64>,
@@ -31,7 +36,9 @@ pub struct Grant<'a> {
 /// What a grant recorded of its source.
 #[derive(Clone, Debug)]
 pub struct Snapshot<'a> {
+    /// What the rules kept of the source.
     pub value: Value<'a>,
+    /// How it is compared.
     pub rules: Rules,
     /// Digests of the top-level keys that the rules dropped from the reading at issue.
     pub dropped_keys: Vec<u32>,
@@ -44,9 +51,13 @@ pub struct Snapshot<'a> {
 /// What is being attempted.
 #[derive(Clone, Debug)]
 pub struct Call<'a> {
+    /// Who is calling.
     pub recipient: Cow<'a, str>,
+    /// What is being attempted.
     pub scope: CallScope<'a>,
+    /// None if the call has none.
     pub arguments: Option<Value<'a>>,
+    /// Set if it continues an earlier ALLOW.
     pub continuation: Option<Continuation>,
 }
 
@@ -58,6 +69,7 @@ pub struct Binding<'a> {
 }
 
 impl<'a> Binding<'a> {
+    /// From pointers and their values.
     pub fn new(pairs: impl IntoIterator<Item = (impl AsRef<str>, Value<'a>)>) -> Result<Self, Error> {
         let mut binding = Self::default();
         for (pointer, value) in pairs {
@@ -92,6 +104,7 @@ pub(crate) fn recipient(name: Cow<'_, str>) -> Result<Cow<'_, str>, Error> {
 }
 
 impl<'a> Call<'a> {
+    /// A call with no arguments.
     pub fn new(recipient: Cow<'a, str>, scope: Cow<'a, str>) -> Result<Self, Error> {
         Ok(Self {
             recipient: self::recipient(recipient).map_err(|error| error.within("recipient"))?,

@@ -30,9 +30,13 @@ pub struct Policy<'a> {
 /// What a new grant keeps of its source: the parts of a [`Snapshot`](crate::Snapshot).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Admitted {
+    /// What the rules kept, as JSON text.
     pub snapshot: String,
+    /// Digests of the top-level keys that the rules dropped.
     pub dropped_keys: Vec<u32>,
+    /// Digests of the top-level keys of each part, by its name.
     pub part_keys: Vec<(String, Vec<u32>)>,
+    /// The counter, if there is a `version` rule.
     pub version: Option<u64>,
 }
 
@@ -41,6 +45,7 @@ pub struct Admitted {
 pub enum Rejection {
     /// The source answered, and does not justify the grant. The message may quote its values.
     Unjustified(Error),
+    /// The source gave no whole, trustworthy answer.
     Unreachable(Outage, Option<String>),
 }
 
@@ -175,9 +180,10 @@ impl<'a> Policy<'a> {
         }
         let is_optional = |pointer| self.rules.optional.iter().any(|optional| optional.overlaps(pointer));
         let Some(empty) = watched.iter().find(|pointer| !is_optional(pointer)) else { return Ok(()) };
-        let (field, what) = match self.watch.is_empty() {
-            true => ("source", "every value in the reading is empty".to_owned()),
-            false => ("watch", format!("\"{empty}\" is empty, and so is all else that is watched")),
+        let (field, what) = if self.watch.is_empty() {
+            ("source", "every value in the reading is empty".to_owned())
+        } else {
+            ("watch", format!("\"{empty}\" is empty, and so is all else that is watched"))
         };
         let advice = "Check that the source shows these facts to this reader. If they may be empty, list them in optional";
         Err(Error::new(field, format_args!("{what}, so no fact would justify the grant. {advice}")))

@@ -9,14 +9,18 @@ use crate::{Decision, Instant, Outage, Reason, time::push_hours};
 /// The values that were compared, as JSON texts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delta {
+    /// The snapshot.
     pub before: String,
+    /// What the rules kept of the reading.
     pub after: String,
 }
 
 /// A source's counter as it was read, and the least that it may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version {
+    /// The counter in the reading.
     pub read: u64,
+    /// The highest that was known before.
     pub floor: u64,
 }
 
@@ -24,7 +28,9 @@ pub struct Version {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     pub(crate) reason: Reason,
+    /// None if there is no grant.
     pub grant_id: Option<String>,
+    /// The clock that it was decided by.
     pub decision_timestamp: Instant,
     /// Negative once the grant has expired. None without a dated grant.
     pub ttl_remaining_hours: Option<f64>,
@@ -41,10 +47,12 @@ pub struct Record {
 }
 
 impl Record {
+    /// Why it was decided so.
     pub fn reason(&self) -> Reason {
         self.reason
     }
 
+    /// What was decided.
     pub fn decision(&self) -> Decision {
         self.reason.decision()
     }

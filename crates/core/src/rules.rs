@@ -24,6 +24,7 @@ pub(crate) fn pattern(text: &str) -> Result<Pointer, Error> {
 }
 
 impl Rules {
+    /// Checks that the rules leave something to compare.
     pub fn new<T: AsRef<str>>(
         watch: Option<&[T]>,
         ignore: &[T],
@@ -233,7 +234,8 @@ fn walk(value: Value<'_>, whole: bool, open: &mut Vec<(Rule, &[Step])>, from: us
             }
         }
         let kept = walk(child, child_whole, open, until);
-        // What a watched `*` passes over stays as an empty shell, so that an arrival is a change.
+        // Adding or removing an element is always a change. With `/groups/*/id` watched, a group that
+        // has no `id` is kept as `{}`.
         if !kept && starred && (!child.is_container() || open.len() == until) {
             child.blank();
         }

@@ -15,6 +15,7 @@ pub struct Scopes<'a>(Cow<'a, str>);
 pub struct CallScope<'a>(Cow<'a, str>);
 
 impl<'a> Scopes<'a> {
+    /// Checks each scope's syntax.
     pub fn parse(text: impl Into<Cow<'a, str>>) -> Result<Self, Error> {
         let scopes = Self(text.into());
         if scopes.0.len() > MAX_SCOPES {
@@ -31,12 +32,14 @@ impl<'a> Scopes<'a> {
         split(&self.0)
     }
 
+    /// Whether one of them allows the call's.
     pub fn cover(&self, call: &CallScope<'_>) -> bool {
         self.iter().any(|scope| covers(scope, &call.0))
     }
 }
 
 impl<'a> CallScope<'a> {
+    /// Checks its syntax.
     pub fn parse(text: impl Into<Cow<'a, str>>) -> Result<Self, Error> {
         let Scopes(text) = Scopes::parse(text)?;
         if text.bytes().any(|byte| matches!(byte, b' ' | b'*')) {

@@ -14,6 +14,7 @@ const HOUR: i64 = 3_600_000_000;
 /// From the start of the year 1 to that of 9999, in microseconds since 1970.
 const RANGE: Range<i64> = -62_135_596_800_000_000..253_370_764_800_000_000;
 
+/// A point in time, to the microsecond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Instant(i64);
 
@@ -40,6 +41,7 @@ impl Instant {
         }
     }
 
+    /// Microseconds since 1970.
     pub fn as_micros(self) -> i64 {
         self.0
     }
@@ -141,6 +143,7 @@ pub fn parse_duration(text: &str) -> Result<f64, Error> {
 pub struct Ttl(i64);
 
 impl Ttl {
+    /// Rounded to the microsecond.
     pub fn from_hours(hours: f64) -> Result<Self, Error> {
         let micros = (hours * HOUR as f64).round();
         if micros >= 1.0 && hours <= f64::from(MAX_TTL_HOURS) {
@@ -163,10 +166,12 @@ impl Ttl {
         }
     }
 
+    /// As a grant's `ttl_hours`.
     pub fn as_hours(self) -> f64 {
         self.0 as f64 / HOUR as f64
     }
 
+    /// Its exact length.
     pub fn as_micros(self) -> i64 {
         self.0
     }

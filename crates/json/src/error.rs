@@ -9,19 +9,26 @@ pub enum Fault {
     CutOff,
     /// Something else stands where this was expected.
     Expected(&'static str),
+    /// An object has the same key twice.
     DuplicateKey,
     /// A `\u` escape names half of a surrogate pair, which is not a code point of any text.
     LoneSurrogate,
+    /// A number's exponent is too large to compare exactly.
     HugeExponent,
+    /// It is nested beyond the limit.
     TooDeep,
+    /// The text is longer than offsets can count.
     TooLong,
 }
 
 /// A [`Fault`] and its place. It quotes nothing from the text, which may be secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
+    /// What is wrong.
     pub fault: Fault,
+    /// Counted from 1.
     pub line: usize,
+    /// Counted from 1.
     pub column: usize,
 }
 

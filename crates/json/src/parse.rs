@@ -94,6 +94,7 @@ impl<'t> Document<'t> {
         }
     }
 
+    /// The top value.
     pub fn root(&self) -> Value<'_> {
         Value::new(self, 0)
     }

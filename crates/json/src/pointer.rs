@@ -4,14 +4,17 @@ use std::fmt;
 
 use crate::{MAX_DEPTH, Value, same_text};
 
+/// One step of a pointer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// `*`: every member and element.
     Any,
     /// A key, and the array index that it also spells, if any.
     Name(String, Option<usize>),
 }
 
 impl Step {
+    /// The step to the member of this name, or the element of this index.
     pub fn name(name: String) -> Self {
         let is_index =
             name.bytes().all(|byte| byte.is_ascii_digit()) && (name == "0" || !name.starts_with('0'));
@@ -38,9 +41,11 @@ impl Step {
     }
 }
 
+/// A JSON Pointer (RFC 6901).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pointer(pub Vec<Step>);
 
+/// A text that is no pointer, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PointerError(String, &'static str);
 

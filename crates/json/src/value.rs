@@ -9,14 +9,22 @@ use crate::{
     same_text,
 };
 
+/// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// `null`
     Null,
+    /// `false`
     False,
+    /// `true`
     True,
+    /// A number of any size and precision.
     Number,
+    /// A string.
     String,
+    /// An array.
     Array,
+    /// An object.
     Object,
 }
 
@@ -35,11 +43,13 @@ impl<'a> Value<'a> {
         Self { document, node: &document.nodes[index as usize], index }
     }
 
+    /// Its type.
     #[inline]
     pub fn kind(self) -> Kind {
         self.node.kind.get()
     }
 
+    /// Whether it is an array or an object.
     #[inline]
     pub fn is_container(self) -> bool {
         matches!(self.kind(), Kind::Array | Kind::Object)
@@ -72,11 +82,13 @@ impl<'a> Value<'a> {
         line_and_column(self.document.text, self.node.start as usize)
     }
 
+    /// The text of a string, without its escapes.
     #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         (self.kind() == Kind::String).then(|| self.node.decoded(self.document.text))
     }
 
+    /// None for any other type.
     pub fn as_bool(self) -> Option<bool> {
         matches!(self.kind(), Kind::True | Kind::False).then(|| self.kind() == Kind::True)
     }
@@ -103,6 +115,7 @@ impl<'a> Value<'a> {
         self.children(Kind::Object, 1).map(|value| (value.name(), value))
     }
 
+    /// The member of an object with this key.
     pub fn get(self, key: &str) -> Option<Self> {
         self.members().find(|(name, _)| same_text(name, key)).map(|(_, value)| value)
     }

@@ -1,6 +1,8 @@
 //! `cargo xtask wasm | test | bench`.
 
 mod bench;
+mod features;
+mod package;
 mod test;
 mod tools;
 mod typescript;
@@ -16,7 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage: cargo xtask TASK
   wasm             rebuild the committed WebAssembly and JavaScript
-  test [PART...]   run every check and test, or only these parts: lint rust js playground e2e
+  test [PART...]   run every check and test, or only these parts: lint rust js playground e2e package
   bench [NAME...]  run every benchmark, or only these: core js throughput single command kinds million mcp overload soak";
 
 fn main() -> ExitCode {

@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use crate::{
-    command, run, run_steps, target_dir,
+    command, features, package, run, run_steps, target_dir,
     tools::{
         self,
         Origin::{CondaForge, Debian},
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// In release, so that the tests, the demo and the benchmarks share one build of wasmtime.
-const CARGO_TEST: &str = "cargo test --locked --release -p regrant -p regrant-core -p regrant-json";
+const CARGO_TEST: &str = "cargo test --locked --release -p regrant -p regrant-core -p regrant-json -p regrant-gate -p regrant-sources -p regrant-store";
 const BROWSER: (&str, tools::Origin) = ("chromium", Debian("chromium"));
 const SERVERS: [(&str, tools::Origin); 16] = [
     ("initdb", Debian("postgresql")),
@@ -60,9 +60,14 @@ pub fn run_parts(parts: &[String]) -> Result<()> {
             ("js", js),
             ("playground", playground),
             ("e2e", end_to_end),
+            ("package", package::check),
         ],
         parts,
     )
+}
+
+fn clippy(targets: &str) -> Result<()> {
+    run(&mut command(&format!("cargo clippy --locked {targets} -- --deny warnings")))
 }
 
 fn lint() -> Result<()> {
@@ -72,11 +77,10 @@ fn lint() -> Result<()> {
     for targets in [
         "--workspace --all-targets",
         "--target wasm32-unknown-unknown -p regrant-component -p regrant-js -p regrant-playground",
-        "-p regrant --no-default-features --features sqlite",
-        "-p regrant --no-default-features --features postgres,server",
     ] {
-        run(&mut command(&format!("cargo clippy --locked {targets} -- --deny warnings")))?;
+        clippy(targets)?;
     }
+    features::check(clippy)?;
     for apart in ["tests/bench/core", "tests/fuzz"] {
         run(command("cargo fmt --check").current_dir(apart))?;
         run(command("cargo clippy --locked -- --deny warnings")

@@ -12,8 +12,8 @@ use crate::{command, run, target_dir, tools::npm_install, typescript};
 
 /// The compiler that the committed bytes come from. Another gives other bytes.
 const COMPILER: &str = "1.95.0";
-const COMPONENT: &str = "host/assets/regrant.wasm";
-const WIT: &str = "host/assets/regrant.wit";
+const COMPONENT: &str = "crates/gate/assets/regrant.wasm";
+const WIT: &str = "crates/gate/assets/regrant.wit";
 const TYPES: &str = "pkg/src/generated.ts";
 /// Each package for wasm-bindgen, and the folder that its output goes to.
 const BINDINGS: [(&str, &str); 2] =

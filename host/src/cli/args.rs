@@ -174,7 +174,7 @@ pub struct Init {
     /// The agent cannot touch this machine's files: it runs in another container, or has only gated tools
     #[arg(long, conflicts_with = "agent_user")]
     pub agent_elsewhere: bool,
-    #[arg(long, value_name = "ADDR", default_value = crate::config::DEFAULT_LISTEN)]
+    #[arg(long, value_name = "ADDR", default_value = crate::config::values::DEFAULT_LISTEN)]
     pub listen: SocketAddr,
 }
 

@@ -11,6 +11,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use http::{Method, StatusCode};
 use http_body_util::BodyExt;
 use jiff::Timestamp;
+use regrant_gate::support::files;
+use regrant_sources::net::http::encode;
 use serde::Deserialize;
 
 use super::{
@@ -23,8 +25,6 @@ use crate::{
     Engine, Verified,
     evidence::{PublicKey, Seal, SigningKey},
     layer::single_header,
-    net::http::encode,
-    text,
 };
 
 pub async fn run(command: Audit, client: impl Fn() -> Result<Client, Failure>, json: bool) -> Outcome {
@@ -36,7 +36,7 @@ pub async fn run(command: Audit, client: impl Fn() -> Result<Client, Failure>, j
         Audit::Key => say(public_key(&client()?).await?)?,
         Audit::Verify { file, key, checkpoint } => {
             let is_file = Path::new(&key).is_file() || key.contains(['.', '/']);
-            let key = if is_file { text::read_secret(Path::new(&key)) } else { Ok(key) };
+            let key = if is_file { files::read_secret(Path::new(&key)) } else { Ok(key) };
             let key = key.and_then(|key| key.parse()).map_err(|error| error.within("--key"))?;
             report(
                 &verify(
@@ -58,10 +58,10 @@ pub async fn run(command: Audit, client: impl Fn() -> Result<Client, Failure>, j
 
 async fn public_key(client: &Client) -> Result<PublicKey, Failure> {
     #[derive(Deserialize)]
-    struct Answer {
+    struct AuditKey {
         public_key: String,
     }
-    Ok(client.get::<Answer>("/v1/audit/key").await?.public_key.parse()?)
+    Ok(client.get::<AuditKey>("/v1/audit/key").await?.public_key.parse()?)
 }
 
 async fn export(client: &Client, before: Option<Timestamp>, out: &mut impl Write) -> Result<(), Failure> {
@@ -84,9 +84,10 @@ async fn export(client: &Client, before: Option<Timestamp>, out: &mut impl Write
 /// Nothing is deleted until the archive is on disk and has verified.
 async fn archive(client: &Client, path: &Path, before: Option<Timestamp>, json: bool) -> Result<(), Failure> {
     let key = public_key(client).await?;
-    let mut file = text::create_private(path).map_err(|error| Failure::usage(error).about(path.display()))?;
+    let mut file =
+        files::create_private(path).map_err(|error| Failure::usage(error).about(path.display()))?;
     let exported =
-        export(client, before, &mut file).await.and_then(|()| Ok(text::make_durable(&file, path)?));
+        export(client, before, &mut file).await.and_then(|()| Ok(files::make_durable(&file, path)?));
     exported.inspect_err(|_| drop(fs::remove_file(path)))?;
     let verified = verify(path, &key, &[])?;
     let response = client.send(Method::POST, "/v1/audit/prune", Some(&verified.checkpoint)).await?;
@@ -101,7 +102,7 @@ async fn archive(client: &Client, path: &Path, before: Option<Timestamp>, json: 
 
 /// The checkpoint on a file's last line.
 fn kept(path: &Path) -> Result<Seal, Failure> {
-    let text = text::read_file(path)
+    let text = files::read_file(path)
         .map_err(|error| Failure::from(error).about("--checkpoint takes the last line of an export"))?;
     let seal = serde_json::from_str(&text)
         .or_else(|_| serde_json::from_str(text.trim_end().lines().next_back().unwrap_or_default()));

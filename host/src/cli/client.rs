@@ -9,14 +9,14 @@ use std::{
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use regrant_gate::support::cause::root_cause;
+use regrant_sources::net;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::Failure;
 use crate::{
     CheckRequest, Record,
-    config::{Config, DEFAULT_LISTEN},
-    error::root_cause,
-    net,
+    config::{Config, values::DEFAULT_LISTEN},
 };
 
 /// Longer than any source's time-out and a commit together.
@@ -120,10 +120,7 @@ impl Client {
             sent = self.http.send(request.clone()).await;
         }
         sent.map_err(|error| {
-            let hint = match is_refused(&error) {
-                true => "is `regrant serve` running?",
-                false => "check the URL's scheme and, for https, that the host's certificate is trusted and is not a CA's",
-            };
+            let hint = if is_refused(&error) {"is `regrant serve` running?"} else {"check the URL's scheme and, for https, that the host's certificate is trusted and is not a CA's"};
             Failure::gate(format_args!("no answer from the host at {} ({}); {hint}", self.url, root_cause(&error)))
         })
     }
@@ -138,9 +135,10 @@ impl Client {
     ) -> Result<Result<T, Problem>, Failure> {
         let exchange = async {
             let response = self.send(method, path, body).await?;
-            match expected.contains(&response.status()) {
-                true => self.read(response).await.map(Ok),
-                false => self.read(response).await.map(Err),
+            if expected.contains(&response.status()) {
+                self.read(response).await.map(Ok)
+            } else {
+                self.read(response).await.map(Err)
             }
         };
         tokio::time::timeout(PATIENCE, exchange)

@@ -6,6 +6,7 @@ use std::{
 };
 
 use axum::{Router, routing::get};
+use regrant_gate::memory::Budget;
 use serde_json::{Value, json};
 use tokio::{
     sync::{oneshot, watch},
@@ -20,7 +21,6 @@ use super::{
 use crate::{
     CheckRequest, Policy,
     boundary::Agent,
-    memory::Budget,
     serve::{Listener, serve},
     source::{Http, HttpSettings},
 };

@@ -5,8 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
 use regrant_core::Noise;
+use regrant_gate::{Boundary, Probe, Sample};
 use regrant_json::{Document, Pointer};
 use serde::Serialize;
 
@@ -14,15 +14,7 @@ use super::{
     Outcome,
     show::{self, BAD, BOLD, GOOD, field, paint, plain, say},
 };
-use crate::{
-    Engine, Error, Json, Rules,
-    boundary::Boundary,
-    config::Config,
-    engine::{document, wit},
-    gate::Reader,
-    memory::Share,
-    source::Subject,
-};
+use crate::{Engine, Error, Json, Policy, Rules, Source, config::Config, source::Subject};
 
 /// Five reads over more than a second catch a clock that counts seconds, and nearly any shuffle.
 const READS: u32 = 5;
@@ -55,16 +47,13 @@ pub async fn run(config: &Config, subject: Option<Subject>, only: Option<&str>, 
     let engine = Engine::for_few_calls()?;
     only.map(|name| config.source(name)).transpose()?;
     let chosen = config.sources.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
-    let share = Share::divide(config.budget.for_checks(), config.sources.len(), 1);
-    let readers = chosen.map(|(name, (source, policy))| {
-        let reader = Reader::new(&engine, source.clone(), policy.clone(), 1, share());
-        Ok((name, reader.map_err(|error| config.locate(error.within(&format!("sources.{name}"))))?))
-    });
-    let readers = readers.collect::<Result<Vec<_>, Error>>()?;
-    let sources = futures_util::future::join_all(
-        readers.iter().map(|(name, reader)| examine(&engine, name, reader, subject.as_ref())),
-    )
-    .await;
+    let mut probes = Vec::new();
+    for (name, (source, policy)) in chosen {
+        let probe = Probe::new(&engine, source.clone(), policy.clone());
+        let probe = probe.map_err(|error| config.locate(error.within(&format!("sources.{name}"))))?;
+        probes.push(examine(name, &**source, policy, probe, subject.as_ref()));
+    }
+    let sources = futures_util::future::join_all(probes).await;
     let own = config.own_files.check().await;
     let report = Report {
         gate_problem: own.clone().err().map(|error| error.detail),
@@ -76,17 +65,23 @@ pub async fn run(config: &Config, subject: Option<Subject>, only: Option<&str>, 
         .into())
 }
 
-async fn examine(engine: &Engine, name: &str, reader: &Reader, subject: Option<&Subject>) -> Finding {
+async fn examine(
+    name: &str,
+    source: &dyn Source,
+    policy: &Policy,
+    probe: Probe<'_>,
+    subject: Option<&Subject>,
+) -> Finding {
     let mut finding = Finding { source: name.to_owned(), ..Finding::default() };
-    match reader.boundary().await {
+    match probe.boundary().await {
         Ok(boundary) => finding.boundary = Some(boundary),
         Err(error) => drop(finding.problems.insert(error.to_string())),
     }
     // A source that takes a subject with no values has no placeholder.
     let nobody = Subject::Named(Default::default());
-    match reader.source.accepts(subject.unwrap_or(&nobody)) {
+    match source.accepts(subject.unwrap_or(&nobody)) {
         Ok(()) => {
-            let read = finding.read(engine, reader, subject.unwrap_or(&nobody)).await;
+            let read = finding.read(&probe, policy, subject.unwrap_or(&nobody)).await;
             finding.reachable = Some(!matches!(read, Err(Error::Unreachable(_))));
             finding.problems.extend(read.err().map(|error| {
                 if let Error::Unreachable(error) = error { error.to_string() } else { error.to_string() }
@@ -95,7 +90,7 @@ async fn examine(engine: &Engine, name: &str, reader: &Reader, subject: Option<&
         Err(_) if subject.is_none() => finding.notes.push("not read: it needs --subject".to_owned()),
         Err(error) => drop(finding.problems.insert(error.to_string())),
     }
-    let Rules { ignore, unordered, .. } = &reader.policy.compare;
+    let Rules { ignore, unordered, .. } = probe.rules();
     for (rule, present, found) in
         [("ignore", ignore, &finding.noise.ignore), ("unordered", unordered, &finding.noise.unordered)]
     {
@@ -112,53 +107,31 @@ async fn examine(engine: &Engine, name: &str, reader: &Reader, subject: Option<&
 }
 
 impl Finding {
-    async fn read(&mut self, engine: &Engine, reader: &Reader, subject: &Subject) -> Result<(), Error> {
-        let recipient = subject.get("subject").unwrap_or("doctor").to_owned();
-        let request = wit::Request {
-            recipient,
-            scope: "doctor".to_owned(),
-            ttl: None,
-            ttl_hours: Some(1.0),
-            bind: Vec::new(),
-        };
-        let rules_only = wit::Policy {
-            rules: reader.policy.compare.clone().into(),
-            require: Vec::new(),
-            ceiling: None,
-            has_parts: false,
-        };
+    async fn read(&mut self, probe: &Probe<'_>, policy: &Policy, subject: &Subject) -> Result<(), Error> {
+        let recipient = subject.get("subject").unwrap_or("doctor");
         let mut times = Vec::new();
         for number in 0..READS {
             tokio::time::sleep(PAUSE * number.min(1)).await;
             let started = Instant::now();
-            let seen = reader.observe(subject, Timestamp::now, &reader.lease(0).await?, 0).await?;
+            let Sample { snapshot, refusal, empty_paths } = probe.sample(subject, recipient).await?;
             times.push(started.elapsed());
             times.sort_unstable();
             self.latency_ms =
                 times.get(times.len() / 2).map(|median| (median.as_secs_f64() * 1e5).round() / 100.0);
 
-            self.problems.extend(empty_paths(reader, &seen.reading));
-            let snapshot = engine
-                .admit(&request, &rules_only, &seen.reading, None)
-                .map_err(|error| seen.explain(error))?
-                .value;
-            if let Some(first) = self.snapshot.clone() {
+            self.problems.extend(empty_paths.iter().map(|path| {
+                format!("watch: \"{path}\" is empty or absent; try a subject that has it, to see that the source shows it")
+            }));
+            let snapshot = snapshot?;
+            if let Some(first) = &self.snapshot {
                 self.noise
-                    .compare(first.get(), &snapshot, &reader.policy.compare.unordered)
+                    .compare(first.get(), snapshot.get(), &probe.rules().unordered)
                     .map_err(Error::internal)?;
                 continue;
             }
-            self.problems.extend(missing_ceiling(reader, &snapshot));
-            self.snapshot = Some(document(snapshot));
-            let required = engine.admit(
-                &request,
-                &wit::Policy { ceiling: None, ..reader.wit_policy.clone() },
-                &seen.reading,
-                None,
-            );
-            self.notes.extend(
-                required.err().map(|error| format!("for the recipient {}, {error}", request.recipient)),
-            );
+            self.problems.extend(missing_ceiling(policy, snapshot.get()));
+            self.snapshot = Some(snapshot);
+            self.notes.extend(refusal.map(|error| format!("for the recipient {recipient}, {error}")));
         }
         Ok(())
     }
@@ -187,23 +160,9 @@ impl Finding {
     }
 }
 
-/// A service may answer so for every subject, when the reader lacks a permission or asks in the wrong place.
-fn empty_paths(reader: &Reader, reading: &wit::Reading) -> Vec<String> {
-    let (wit::Reading::Answer(text) | wit::Reading::Stored(text)) = reading else { return Vec::new() };
-    let Some(reading) = Document::parse(text).ok().filter(|_| text != "null") else { return Vec::new() };
-    let watched = reader.wit_policy.rules.watch.as_deref().unwrap_or_default();
-    let empty = reader.rules.empty_paths(reading.root()).into_iter().filter(|path| watched.contains(path));
-    let problem = |path| {
-        format!(
-            "watch: \"{path}\" is empty or absent; try a subject that has it, to see that the source shows it"
-        )
-    };
-    empty.map(problem).collect()
-}
-
-fn missing_ceiling(reader: &Reader, snapshot: &str) -> Option<String> {
+fn missing_ceiling(policy: &Policy, snapshot: &str) -> Option<String> {
     let (ceiling, snapshot) =
-        (Pointer::pattern(reader.policy.ceiling.as_ref()?).ok()?, Document::parse(snapshot).ok()?);
+        (Pointer::pattern(policy.ceiling.as_ref()?).ok()?, Document::parse(snapshot).ok()?);
     (ceiling.find_all(snapshot.root()).is_empty())
         .then(|| format!("ceiling: \"{ceiling}\" is not in the source, so no grant could be issued"))
 }

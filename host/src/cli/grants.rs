@@ -2,6 +2,7 @@
 
 use http::{Method, StatusCode};
 use jiff::Timestamp;
+use regrant_sources::net::http::encode;
 use serde_json::json;
 use url::form_urlencoded;
 
@@ -11,7 +12,7 @@ use super::{
     exit_code,
     show::{self, BOLD, field, paint, plain, say},
 };
-use crate::{CheckRequest, Grant, GrantPage, IssueRequest, Issued, Status, net::http::encode};
+use crate::{CheckRequest, Grant, GrantPage, IssueRequest, Issued, Status};
 
 pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome {
     let args::Issue { recipient, scope, source, ttl, subject, bind, uses, pending, idempotency_key } =

@@ -6,12 +6,13 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use regrant_gate::support::{files, random};
 
 use super::{
     Failure, Outcome, args,
     show::{self, plain, say},
 };
-use crate::{config::Config, text};
+use crate::config::Config;
 
 const CONFIG: &str = include_str!("../../assets/regrant.toml");
 const ROLES: &str = include_str!("../../assets/roles.json");
@@ -37,14 +38,14 @@ pub async fn run(config: &Path, options: args::Init) -> Outcome {
     let mut written = Vec::new();
     let mut write = |path: &Path, contents: &str| {
         written.push(plain(&path.display().to_string()));
-        text::write_secret(path, contents.trim_end())
+        files::write_secret(path, contents.trim_end())
             .map_err(|error| Failure::from(error).about(path.display()))
     };
     std::fs::create_dir_all(folder)
-        .and_then(|()| text::create_private_dir(&keys))
+        .and_then(|()| files::create_private_dir(&keys))
         .map_err(|error| Failure::from(error).about(keys.display()))?;
     for path in &secrets {
-        write(path, &format!("rgk_{}", BASE64_URL_SAFE_NO_PAD.encode(text::random::<32>()?)))?;
+        write(path, &format!("rgk_{}", BASE64_URL_SAFE_NO_PAD.encode(random::bytes::<32>()?)))?;
     }
     if !roles.exists() {
         write(&roles, ROLES)?;

@@ -18,7 +18,10 @@ use super::{
 };
 use crate::{
     CheckRequest, Record,
-    serve::mcp::{self, Check, MAX_MESSAGE, Proxy, Unchecked, rejection},
+    serve::{
+        limits::MAX_MESSAGE,
+        mcp::{self, Check, Proxy, Unchecked, rejection},
+    },
 };
 
 /// How long the server gets to finish once its input has closed.

@@ -19,6 +19,7 @@ use std::{fs, io, path::Path, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use jiff::Timestamp;
+use regrant_gate::support::text;
 
 use self::{
     args::{Arguments, Command},
@@ -28,7 +29,6 @@ use self::{
 use crate::{
     Decision, Engine,
     config::{Config, Kind},
-    text,
 };
 
 /// A command's exit code.

@@ -6,6 +6,7 @@ use std::{
 };
 
 use axum::{Router, routing::get};
+use regrant_gate::memory::Budget;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::prelude::*;
 
@@ -13,7 +14,6 @@ use super::{Failure, Outcome, client::variable, show::say};
 use crate::{
     Engine,
     config::Config,
-    memory::Budget,
     serve::{Listener, router, serve},
 };
 

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use regrant_gate::support::files;
 use regrant_json::line_and_column;
+use regrant_sources::is_credential_header;
 use toml::de::{DeTable, DeValue};
 
 use super::section::Section;
-use crate::{Error, source::is_credential_header, text};
+use crate::Error;
 
 #[derive(Clone)]
 pub struct ConfigFile {
@@ -27,7 +29,7 @@ impl ConfigFile {
         // and their queries, which must not depend on its line ends.
         let folder = std::path::absolute(path).and_then(|path| path.parent().unwrap_or(&path).canonicalize());
         Ok(Self {
-            text: text::read_file(path)?.replace("\r\n", "\n"),
+            text: files::read_file(path)?.replace("\r\n", "\n"),
             path: path.to_owned(),
             folder: folder.map_err(|error| Error::invalid("", error))?,
         })

@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
+use regrant_sources::net::http::parse_url;
 use serde::Deserialize;
 use url::Url;
 
-use super::section::Section;
+use super::{fields::fields_of, section::Section};
 use crate::{
     Error,
     layer::single_header,
-    net::http::parse_url,
     route::{Route, check_scope},
 };
 
@@ -23,8 +23,8 @@ pub enum Recipient {
 }
 
 impl Recipient {
-    fn take(section: &mut Section<'_>) -> Result<Self, Error> {
-        match (section.take("recipient")?, section.take::<String>("recipient_header")?) {
+    fn new(recipient: Option<String>, header: Option<String>) -> Result<Self, Error> {
+        match (recipient, header) {
             (Some(recipient), None) => Ok(Self::Fixed(recipient)),
             (None, Some(name)) => name
                 .parse()
@@ -59,21 +59,32 @@ pub struct ForwardAuth {
     pub routes: Vec<Route>,
 }
 
+#[derive(Deserialize)]
+struct ForwardAuthSettings {
+    gateway: Family,
+    recipient: Option<String>,
+    recipient_header: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct RouteSettings {
+    method: String,
+    path: String,
+    scope: String,
+}
+
 impl ForwardAuth {
     pub(super) fn read(mut section: Section<'_>) -> Result<Self, Error> {
-        section.allow(&["gateway", "recipient", "recipient_header", "routes"])?;
-        let routes = section.take_each("routes", |mut route| {
-            route.allow(&["method", "path", "scope"])?;
-            Route::new(
-                &route.require::<String>("method")?,
-                &route.require::<String>("path")?,
-                &route.require::<String>("scope")?,
-            )
+        section.allow(&[fields_of::<ForwardAuthSettings>(), &["routes"]].concat())?;
+        let routes = section.take_each("routes", |route| {
+            let RouteSettings { method, path, scope } = route.into_struct()?;
+            Route::new(&method, &path, &scope)
         })?;
         if routes.is_empty() {
             return Err(Error::invalid("routes", "is required; with none, every request would be refused"));
         }
-        Ok(Self { gateway: section.require("gateway")?, recipient: Recipient::take(&mut section)?, routes })
+        let ForwardAuthSettings { gateway, recipient, recipient_header } = section.rest()?;
+        Ok(Self { gateway, recipient: Recipient::new(recipient, recipient_header)?, routes })
     }
 }
 
@@ -89,38 +100,41 @@ pub struct McpFront {
     pub origins: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct McpSettings {
+    upstream: String,
+    #[serde(default)]
+    allow_plaintext: bool,
+    ca_file: Option<PathBuf>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    recipient: Option<String>,
+    recipient_header: Option<String>,
+    #[serde(default)]
+    scopes: BTreeMap<String, String>,
+    #[serde(default)]
+    origins: Vec<String>,
+}
+
 impl McpFront {
-    pub(super) fn read(mut section: Section<'_>) -> Result<Self, Error> {
-        section.allow(&[
-            "upstream",
-            "allow_plaintext",
-            "ca_file",
-            "headers",
-            "recipient",
-            "recipient_header",
-            "scopes",
-            "origins",
-        ])?;
-        let upstream = parse_url(
-            &section.require::<String>("upstream")?,
-            section.take("allow_plaintext")?.unwrap_or(false),
-        );
+    pub(super) fn read(section: Section<'_>) -> Result<Self, Error> {
+        let folder = section.folder;
+        let settings: McpSettings = section.into_struct()?;
+        for (tool, scope) in &settings.scopes {
+            check_scope(scope).map_err(|error| error.within(&format!("scopes.{tool}")))?;
+        }
         let header = |(name, value): (String, String)| {
             let header = name.parse::<HeaderName>().ok().zip(HeaderValue::from_str(&value).ok());
             header.ok_or_else(|| Error::invalid(&format!("headers.{name}"), "is not a valid header"))
         };
-        let scopes: BTreeMap<String, String> = section.take("scopes")?.unwrap_or_default();
-        scopes.iter().try_for_each(|(tool, scope)| {
-            check_scope(scope).map_err(|error| error.within(&format!("scopes.{tool}")))
-        })?;
-        let headers: BTreeMap<String, String> = section.take("headers")?.unwrap_or_default();
         Ok(Self {
-            upstream: upstream.map_err(|error| error.within("upstream"))?,
-            ca_file: section.take_path("ca_file")?,
-            headers: headers.into_iter().map(header).collect::<Result<_, _>>()?,
-            recipient: Recipient::take(&mut section)?,
-            scopes,
-            origins: section.take("origins")?.unwrap_or_default(),
+            upstream: parse_url(&settings.upstream, settings.allow_plaintext)
+                .map_err(|error| error.within("upstream"))?,
+            ca_file: settings.ca_file.map(|path| folder.join(path)),
+            headers: settings.headers.into_iter().map(header).collect::<Result<_, _>>()?,
+            recipient: Recipient::new(settings.recipient, settings.recipient_header)?,
+            scopes: settings.scopes,
+            origins: settings.origins,
         })
     }
 }

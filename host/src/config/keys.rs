@@ -1,11 +1,12 @@
 //! `[[keys]]`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use regrant_gate::support::files;
 use serde::Deserialize;
 
 use super::section::{Section, check_name};
-use crate::{Error, text};
+use crate::Error;
 
 /// Shorter than this, a key could be guessed.
 const MIN_SECRET: usize = 16;
@@ -29,12 +30,24 @@ pub struct Key {
     pub(super) secret_file: Option<PathBuf>,
 }
 
+#[derive(Deserialize)]
+struct Settings {
+    name: String,
+    role: Role,
+    secret: Option<String>,
+    secret_file: Option<PathBuf>,
+    values: Option<bool>,
+    #[serde(default)]
+    requests: Vec<String>,
+}
+
 impl Key {
-    pub(super) fn read(mut section: Section<'_>) -> Result<Self, Error> {
-        section.allow(&["name", "role", "secret", "secret_file", "values", "requests"])?;
-        let (name, role): (String, Role) = (section.require("name")?, section.require("role")?);
+    pub(super) fn read(section: Section<'_>) -> Result<Self, Error> {
+        let folder = section.folder;
+        let Settings { name, role, secret, secret_file, values, requests } = section.into_struct()?;
         check_name(&name).map_err(|error| error.within("name"))?;
-        let (secret, secret_file) = take_secret(&mut section, "secret")?
+        let secret_file = secret_file.map(|path| folder.join(path));
+        let secret = read_secret("secret", secret, secret_file.as_deref())?
             .ok_or_else(|| Error::invalid("secret", "give either secret or secret_file"))?;
         if secret.len() < MIN_SECRET || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             let field = if secret_file.is_some() { "secret_file" } else { "secret" };
@@ -43,36 +56,29 @@ impl Key {
                 format_args!("a key's secret is {MIN_SECRET} or more ASCII characters, with no space"),
             ));
         }
-        let values = match (role, section.take("values")?) {
+        let values = match (role, values) {
             (Role::Issuer, Some(false)) => {
                 return Err(Error::invalid("values", "an issuer key always sees values; use a checker key"));
             }
             (_, values) => values.unwrap_or(role == Role::Issuer),
         };
-        Ok(Self {
-            name,
-            role,
-            secret,
-            values,
-            requests: section.take("requests")?.unwrap_or_default(),
-            secret_file,
-        })
+        Ok(Self { name, role, secret, values, requests, secret_file })
     }
 }
 
-/// A secret given as `key` or in the file `key_file`, and that file.
-pub(super) fn take_secret(
-    section: &mut Section<'_>,
+/// A secret that is given as `key`, or in the file that `key_file` names.
+pub(super) fn read_secret(
     key: &str,
-) -> Result<Option<(String, Option<PathBuf>)>, Error> {
-    let file_key = format!("{key}_file");
-    match (section.take::<String>(key)?, section.take_path(&file_key)?) {
+    given: Option<String>,
+    file: Option<&Path>,
+) -> Result<Option<String>, Error> {
+    match (given, file) {
         (Some(_), Some(_)) => {
-            Err(Error::invalid(key, format_args!("give either {key} or {file_key}, not both")))
+            Err(Error::invalid(key, format_args!("give either {key} or {key}_file, not both")))
         }
         (None, Some(path)) => {
-            Ok(Some((text::read_secret(&path).map_err(|error| error.within(&file_key))?, Some(path))))
+            files::read_secret(path).map(Some).map_err(|error| error.within(&format!("{key}_file")))
         }
-        (secret, None) => Ok(secret.map(|secret| (secret, None))),
+        (secret, None) => Ok(secret),
     }
 }

@@ -14,9 +14,11 @@ type Opened = Result<Arc<dyn Source>, Error>;
 /// A kind of source. Pass your own to [`Config::load`](super::Config::load).
 #[derive(Clone, Copy)]
 pub struct Kind {
+    /// What `kind` says.
     pub name: &'static str,
     /// The keys of its table, besides those that every source has. Any other is an error.
     pub keys: &'static [&'static str],
+    /// Makes a source from those keys.
     pub open: fn(Section<'_>, &Agent) -> Opened,
 }
 

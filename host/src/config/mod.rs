@@ -1,5 +1,8 @@
 //! `regrant.toml`. docs/configuration.md is the reference.
 
+#[cfg(feature = "cli")]
+mod client;
+mod fields;
 mod file;
 mod gateways;
 mod keys;
@@ -7,15 +10,30 @@ mod kinds;
 mod section;
 mod sources;
 mod state;
+#[cfg(test)]
+mod tests;
+pub(crate) mod values;
 
 use std::{
     collections::BTreeMap,
-    net::{SocketAddr, ToSocketAddrs},
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use self::file::ConfigFile;
+use regrant_gate::memory::Budget;
+use serde::Deserialize;
+
+use self::{
+    fields::fields_of,
+    file::ConfigFile,
+    values::{Listen, MaxMemory},
+};
+use crate::{
+    Builder, Engine, Error, Gate, Policy, Source,
+    boundary::{Agent, Files, Protect},
+};
+
 pub(crate) use self::{
     gateways::{Family, ForwardAuth, McpFront},
     keys::{Key, Role},
@@ -23,13 +41,6 @@ pub(crate) use self::{
     state::State,
 };
 pub use self::{kinds::Kind, section::Section};
-use crate::{
-    Builder, Engine, Error, Gate, Policy, Source,
-    boundary::{Agent, Files, Protect},
-    memory::Budget,
-};
-
-pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7468";
 
 /// A configuration that has been read and checked. Nothing is opened or created until [`Self::gate`].
 pub struct Config {
@@ -50,6 +61,18 @@ pub struct Config {
     pub(crate) own_files: Files,
 }
 
+/// The keys at the top of the file that say how to serve.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Server {
+    listen: Listen,
+    public_url: Option<String>,
+    allow_plaintext: bool,
+    max_waiting: Option<usize>,
+    max_memory: MaxMemory,
+}
+
+#[derive(Deserialize)]
 pub(crate) struct Tls {
     pub cert_file: PathBuf,
     pub key_file: PathBuf,
@@ -83,43 +106,32 @@ impl Config {
     }
 
     fn read(mut section: Section<'_>, file: ConfigFile) -> Result<Self, Error> {
-        let own = [
-            "listen",
-            "public_url",
-            "tls",
-            "allow_plaintext",
-            "max_waiting",
-            "max_memory",
-            "agent",
-            "keys",
-            "sources",
-            "forward_auth",
-            "mcp",
-        ];
-        section.allow(&[own.as_slice(), &State::KEYS].concat())?;
+        let tables = ["tls", "agent", "keys", "sources", "forward_auth", "mcp"];
+        section.allow(&[fields_of::<Server>(), &tables, fields_of::<state::Settings>()].concat())?;
         let agent = section
             .take_each("agent", agent)?
             .pop()
             .ok_or_else(no_agent)
             .map_err(|error| error.or_within("agent"))?;
-        let tls = section.take_each("tls", |mut tls| {
-            tls.allow(&["cert_file", "key_file"])?;
-            Ok(Tls { cert_file: tls.require_path("cert_file")?, key_file: tls.require_path("key_file")? })
-        })?;
+        let folder = section.folder;
+        let tls = section.take_each("tls", Section::into_struct::<Tls>)?.pop();
+        let Server { listen, public_url, allow_plaintext, max_waiting, max_memory } =
+            section.take_fields()?;
+        if let Some(0 | 1_048_577..) = max_waiting {
+            return Err(Error::invalid("max_waiting", "must be from 1 to 1048576"));
+        }
         Ok(Self {
             file,
             state: State::take(&mut section)?,
-            max_waiting: match section.take("max_waiting")? {
-                Some(0 | 1_048_577..) => {
-                    return Err(Error::invalid("max_waiting", "must be from 1 to 1048576"));
-                }
-                max_waiting => max_waiting,
-            },
-            budget: budget(&mut section)?,
-            listen: listen(&mut section)?,
-            public_url: section.take("public_url")?,
-            tls: tls.into_iter().next(),
-            allow_plaintext: section.take("allow_plaintext")?.unwrap_or(false),
+            max_waiting,
+            budget: max_memory.0,
+            listen: listen.0,
+            public_url,
+            tls: tls.map(|tls| Tls {
+                cert_file: folder.join(tls.cert_file),
+                key_file: folder.join(tls.key_file),
+            }),
+            allow_plaintext,
             keys: section.take_each("keys", Key::read)?,
             sources: section.take_named("sources", |source| sources::read(source, &agent))?,
             forward_auth: section.take_named("forward_auth", ForwardAuth::read)?,
@@ -161,10 +173,6 @@ impl Config {
         Ok(())
     }
 
-    pub(crate) fn source(&self, name: &str) -> Result<&(Arc<dyn Source>, Policy), Error> {
-        self.sources.get(name).ok_or_else(|| Error::no_such_source(name, self.sources.keys()))
-    }
-
     /// Adds the file and the line to an error about one of its fields.
     pub(crate) fn locate(&self, error: Error) -> Error {
         self.file.locate(error)
@@ -175,11 +183,10 @@ impl Config {
         // Before anything secret is written where the agent could get at it.
         self.state.create_folder()?;
         self.own_files.check().await.map_err(|error| Error::Boundary(error.detail))?;
-        let store = self.state.open().await.map_err(|error| self.locate(error))?;
-        let mut builder =
-            Gate::builder(engine, store).protect(self.own_files.clone()).max_memory(self.budget.0);
+        let builder = self.state.open(engine).await.map_err(|error| self.locate(error))?;
+        let mut builder = builder.protect(self.own_files.clone()).max_memory(self.budget.0);
         for (name, (source, policy)) in &self.sources {
-            builder = builder.shared_source(name, source.clone(), policy.clone());
+            builder = builder.source(name, source.clone(), policy.clone());
         }
         self.max_waiting
             .into_iter()
@@ -188,68 +195,6 @@ impl Config {
             .await
             .map_err(|error| self.locate(error))
     }
-
-    /// Where a configuration's store is. It needs none of the sources' secrets.
-    pub(crate) fn state(path: &Path) -> Result<State, Error> {
-        ConfigFile::read(path)?.interpret(|mut section| State::take(&mut section))
-    }
-
-    /// The URL of the host that a configuration describes. It needs none of the sources' secrets.
-    pub(crate) fn client_url(path: &Path) -> Result<String, Error> {
-        ConfigFile::read(path)?.interpret(|mut section| {
-            let scheme = if section.take_each("tls", |_| Ok(()))?.is_empty() { "http" } else { "https" };
-            let address = listen(&mut section)?;
-            let host = if address.ip().is_unspecified() {
-                format!("localhost:{}", address.port())
-            } else {
-                address.to_string()
-            };
-            Ok(section.take("public_url")?.unwrap_or(format!("{scheme}://{host}")))
-        })
-    }
-
-    /// The secret of the first key that this user can read, an issuer's if there is one.
-    pub(crate) fn client_key(path: &Path) -> Result<String, Error> {
-        ConfigFile::read(path)?.interpret(|mut section| {
-            let mut keys = section
-                .take_each("keys", |key| Ok(Key::read(key)))?
-                .into_iter()
-                .enumerate()
-                .collect::<Vec<_>>();
-            keys.sort_by_key(|(_, key)| key.as_ref().map_or(2, |key| u8::from(key.role != Role::Issuer)));
-            let (index, key) = keys
-                .into_iter()
-                .next()
-                .ok_or_else(|| Error::invalid("keys", "there is none; set REGRANT_KEY"))?;
-            key.map(|key| key.secret).map_err(|error| error.within(&format!("keys[{index}]")))
-        })
-    }
-}
-
-fn listen(section: &mut Section<'_>) -> Result<SocketAddr, Error> {
-    let text: String = section.take("listen")?.unwrap_or_else(|| DEFAULT_LISTEN.to_owned());
-    let address = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-    address.ok_or_else(|| {
-        Error::invalid("listen", format_args!("expected an address and a port, such as \"{DEFAULT_LISTEN}\""))
-    })
-}
-
-fn budget(section: &mut Section<'_>) -> Result<Budget, Error> {
-    let Some(value) = section.take::<toml::Value>("max_memory")? else { return Ok(Budget::DEFAULT) };
-    let in_units = |text: &str| {
-        let units = [("MB", 1_000_000), ("MiB", 1 << 20), ("GB", 1_000_000_000), ("GiB", 1 << 30)];
-        units.iter().find_map(|(unit, bytes)| {
-            text.strip_suffix(unit)?.trim().parse::<usize>().ok()?.checked_mul(*bytes)
-        })
-    };
-    let bytes =
-        value.as_integer().and_then(|bytes| bytes.try_into().ok()).or_else(|| in_units(value.as_str()?));
-    bytes.filter(|bytes| *bytes >= Budget::SMALLEST.0).map(Budget).ok_or_else(|| {
-        Error::invalid(
-            "max_memory",
-            "expected 128 MB or more, as bytes or as a size such as \"512MB\" or \"2GiB\"",
-        )
-    })
 }
 
 fn no_agent() -> Error {
@@ -259,9 +204,15 @@ fn no_agent() -> Error {
     )
 }
 
-fn agent(mut section: Section<'_>) -> Result<Agent, Error> {
-    section.allow(&["user", "elsewhere"])?;
-    match (section.take("user")?, section.take("elsewhere")?) {
+#[derive(Deserialize)]
+struct AgentSettings {
+    user: Option<String>,
+    elsewhere: Option<bool>,
+}
+
+fn agent(section: Section<'_>) -> Result<Agent, Error> {
+    let AgentSettings { user, elsewhere } = section.into_struct()?;
+    match (user, elsewhere) {
         (Some(user), None | Some(false)) => Ok(Agent::User(user)),
         (None, Some(true)) => Ok(Agent::Elsewhere),
         _ => Err(no_agent()),

@@ -1,4 +1,4 @@
-//! A table of `regrant.toml`, taken apart key by key.
+//! A table of `regrant.toml`.
 
 use std::{
     collections::BTreeMap,
@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use regrant_sources::toml_to_json;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use toml::{
@@ -13,8 +14,8 @@ use toml::{
     de::{DeTable, DeValue, ValueDeserializer},
 };
 
-use super::Kind;
-use crate::{Error, Json, source::toml_to_json};
+use super::{Kind, fields::fields_of};
+use crate::{Error, Json};
 
 /// Each method removes the key that it reads, fills in `${NAME}`, and names the key in its errors.
 pub struct Section<'a> {
@@ -37,14 +38,17 @@ impl<'a> Section<'a> {
         }
     }
 
+    /// None if the key is absent.
     pub fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Error> {
         self.table.remove(key).map(deserialize).transpose().map_err(|error| error.within(key))
     }
 
+    /// A path, which starts from the configuration's folder if it is relative.
     pub fn take_path(&mut self, key: &str) -> Result<Option<PathBuf>, Error> {
         Ok(self.take::<String>(key)?.map(|path| self.folder.join(path)))
     }
 
+    /// An error if the key is absent.
     pub fn require<T: DeserializeOwned>(&mut self, key: &str) -> Result<T, Error> {
         self.take(key)?.ok_or_else(|| Error::invalid(key, "is required"))
     }
@@ -116,6 +120,18 @@ impl<'a> Section<'a> {
         deserialize(Spanned::new(0..0, DeValue::Table(self.table)))
     }
 
+    /// Reads the keys that `T` has fields for, and leaves the others, whose variables need not be set.
+    pub(super) fn take_fields<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+        let table = fields_of::<T>().iter().filter_map(|name| self.table.remove_entry(*name)).collect();
+        Self { table, ..*self }.rest()
+    }
+
+    /// Reads the whole table, which may have no key but `T`'s fields.
+    pub(super) fn into_struct<T: DeserializeOwned>(self) -> Result<T, Error> {
+        self.allow(fields_of::<T>())?;
+        self.rest()
+    }
+
     /// Refuses a key that is neither taken already nor in `known`. It comes first, since a slip in
     /// a key's name is the likeliest cause of any other error.
     pub(super) fn allow(&self, known: &[&str]) -> Result<(), Error> {
@@ -130,11 +146,12 @@ impl<'a> Section<'a> {
 }
 
 pub fn check_name(name: &str) -> Result<(), Error> {
-    match (1..=64).contains(&name.len())
+    if (1..=64).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     {
-        true => Ok(()),
-        false => Err(Error::invalid("", "a name is 1 to 64 letters, digits, \"-\" and \"_\"")),
+        Ok(())
+    } else {
+        Err(Error::invalid("", "a name is 1 to 64 letters, digits, \"-\" and \"_\""))
     }
 }
 

@@ -1,47 +1,41 @@
 //! `[sources.NAME]`.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use regrant_core::parse_duration;
+use serde::Deserialize;
 
 use super::{
+    fields::fields_of,
     kinds::{BUILT_IN, Kind},
     section::Section,
+    values::Timeout,
 };
 use crate::{Error, Policy, Rules, Source, boundary::Agent};
 
-const COMMON: [&str; 11] = [
-    "kind",
-    "agent_writable",
-    "timeout",
-    "watch",
-    "ignore",
-    "unordered",
-    "optional",
-    "version",
-    "require",
-    "ceiling",
-    "any_subject",
-];
+/// The keys that every source has, but for `kind` and `require`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Common {
+    agent_writable: Option<bool>,
+    timeout: Timeout,
+    ceiling: Option<String>,
+    any_subject: bool,
+}
 
 pub fn read(mut section: Section<'_>, agent: &Agent) -> Result<(Arc<dyn Source>, Policy), Error> {
     let kind = kind(&mut section)?;
-    section.allow(&[&COMMON, kind.keys].concat())?;
-    if section.take("agent_writable")? != Some(false) {
+    section
+        .allow(&[&["kind", "require"], fields_of::<Common>(), fields_of::<Rules>(), kind.keys].concat())?;
+    let Common { agent_writable: writable, timeout, ceiling, any_subject } = section.take_fields()?;
+    if writable != Some(false) {
         return Err(agent_writable());
     }
     let policy = Policy {
-        compare: Rules {
-            watch: section.take("watch")?,
-            ignore: section.take("ignore")?.unwrap_or_default(),
-            unordered: section.take("unordered")?.unwrap_or_default(),
-            optional: section.take("optional")?.unwrap_or_default(),
-            version: section.take("version")?,
-        },
+        compare: section.take_fields()?,
         require: section.take_values("require")?,
-        ceiling: section.take("ceiling")?,
-        any_subject: section.take("any_subject")?.unwrap_or(false),
-        timeout: timeout(&mut section)?,
+        ceiling,
+        any_subject,
+        timeout: timeout.0,
     };
     Ok(((kind.open)(section, agent)?, policy))
 }
@@ -51,19 +45,6 @@ fn agent_writable() -> Error {
         "agent_writable",
         "must be given as false: a source that the agent can write proves nothing",
     )
-}
-
-fn timeout(section: &mut Section<'_>) -> Result<Duration, Error> {
-    let timeout = match section.take::<toml::Value>("timeout")? {
-        None => return Ok(Policy::default().timeout),
-        Some(value) => value
-            .as_str()
-            .and_then(|text| Duration::try_from_secs_f64(parse_duration(text).ok()? / 1000.0).ok()),
-    };
-    let timeout = timeout.filter(|timeout: &Duration| !timeout.is_zero() && timeout.as_secs() <= 60);
-    timeout.ok_or_else(|| {
-        Error::invalid("timeout", "expected a duration of up to 60s, such as \"2s\" or \"500ms\"")
-    })
 }
 
 /// A member of `all` only says where to read. The rules and the time-out belong to the whole.

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{keys::take_secret, section::Section};
-use crate::{
-    Error,
-    boundary::Protect,
-    evidence::SigningKey,
-    store::{Restored, Store},
-    text,
-};
+use regrant_gate::support::files;
+use serde::Deserialize;
+
+use super::{keys::read_secret, section::Section};
+use crate::{Builder, Engine, Error, boundary::Protect, evidence::SigningKey};
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+use crate::{Gate, store::Store};
 
 pub struct State {
     folder: PathBuf,
@@ -22,27 +21,33 @@ pub struct State {
     trust: Vec<String>,
 }
 
-impl State {
-    pub const KEYS: [&str; 8] = [
-        "state_dir",
-        "head_file",
-        "signing_key",
-        "signing_key_file",
-        "store",
-        "store_ca_file",
-        "store_agent_role",
-        "store_trust",
-    ];
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Settings {
+    state_dir: Option<PathBuf>,
+    head_file: Option<PathBuf>,
+    signing_key: Option<String>,
+    signing_key_file: Option<PathBuf>,
+    store: Option<String>,
+    store_ca_file: Option<PathBuf>,
+    store_agent_role: Option<String>,
+    store_trust: Vec<String>,
+}
 
+impl State {
     pub fn take(section: &mut Section<'_>) -> Result<Self, Error> {
+        let settings: Settings = section.take_fields()?;
+        let resolve = |path: PathBuf| section.folder.join(path);
+        let key_file = settings.signing_key_file.map(resolve);
         let state = Self {
-            folder: section.take_path("state_dir")?.unwrap_or_else(|| section.folder.join("state")),
-            head_file: section.take_path("head_file")?,
-            signing_key: take_secret(section, "signing_key")?,
-            url: section.take("store")?,
-            ca_file: section.take_path("store_ca_file")?,
-            agent_role: section.take("store_agent_role")?,
-            trust: section.take("store_trust")?.unwrap_or_default(),
+            folder: resolve(settings.state_dir.unwrap_or_else(|| "state".into())),
+            head_file: settings.head_file.map(resolve),
+            signing_key: read_secret("signing_key", settings.signing_key, key_file.as_deref())?
+                .map(|seed| (seed, key_file)),
+            url: settings.store,
+            ca_file: settings.store_ca_file.map(resolve),
+            agent_role: settings.store_agent_role,
+            trust: settings.store_trust,
         };
         if state.url.is_none() && (state.ca_file.is_some() || state.agent_role.is_some()) {
             return Err(Error::invalid("store", "is required with store_ca_file or store_agent_role"));
@@ -102,9 +107,10 @@ impl State {
     }
 
     pub fn create_folder(&self) -> Result<(), Error> {
-        let created = if self.uses_folder() { text::create_private_dir(&self.folder) } else { Ok(()) };
-        created
-            .map_err(|error| Error::store(format_args!("cannot create {}: {error}", self.folder.display())))
+        let created = if self.uses_folder() { files::create_private_dir(&self.folder) } else { Ok(()) };
+        created.map_err(|error| {
+            Error::store_while(format_args!("cannot create {}", self.folder.display()), error)
+        })
     }
 
     fn signing_key(&self, may_create: bool) -> Result<SigningKey, Error> {
@@ -126,16 +132,23 @@ impl State {
         }
     }
 
-    pub async fn open(&self) -> Result<Store, Error> {
+    /// Begins a gate on the store.
+    pub async fn open(&self, engine: Engine) -> Result<Builder, Error> {
         // A new key could never verify the evidence that is already there.
         let key = self.signing_key(!self.database().exists())?;
         match &self.url {
             #[cfg(feature = "sqlite")]
-            None => Store::sqlite_with_head(&self.database(), Some(&self.head_file()), key).await,
+            None => Ok(Gate::builder(
+                engine,
+                Store::sqlite_with_head(&self.database(), Some(&self.head_file()), key).await?,
+            )),
             #[cfg(feature = "postgres")]
-            Some(url) => Store::postgres(self.postgres(url), key).await,
+            Some(url) => Ok(Gate::builder(engine, Store::postgres(self.postgres(url), key).await?)),
             #[cfg(not(all(feature = "sqlite", feature = "postgres")))]
-            _ => Err(Error::invalid("store", "this program was built without that kind of store")),
+            _ => {
+                drop((engine, key));
+                Err(Error::invalid("store", "this program was built without that kind of store"))
+            }
         }
     }
 
@@ -150,7 +163,7 @@ impl State {
     }
 
     #[cfg(feature = "cli")]
-    pub async fn restore(&self, backup: Option<&Path>) -> Result<Restored, Error> {
+    pub async fn restore(&self, backup: Option<&Path>) -> Result<crate::store::Restored, Error> {
         if self.url.is_some() && backup.is_some() {
             return Err(Error::invalid(
                 "store",

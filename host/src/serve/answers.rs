@@ -6,9 +6,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
+use regrant_gate::memory::Lease;
 
 use super::{Shared, problem::Problem};
-use crate::{Error, memory::Lease};
+use crate::Error;
 
 /// The connection copies what it is given, and keeps that buffer, so it is given this much at a time.
 const PIECE: usize = 8 << 10;

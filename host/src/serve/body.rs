@@ -8,18 +8,17 @@ use axum::{
 };
 use http_body_util::{BodyExt, Limited};
 use regrant_core::limits::MAX_REQUEST;
+use regrant_gate::{
+    memory::{Budget, Lease, Share},
+    support::text,
+};
 
 use super::problem::Problem;
 use crate::{
     Error,
-    memory::{Budget, Lease, Share},
-    text,
+    serve::limits::{BODY_TIME, SMALL_BODY},
 };
 
-/// A body that is still arriving after this long is holding a connection for nothing.
-const BODY_TIME: Duration = Duration::from_secs(30);
-/// A body of up to this size is part of what its connection is charged.
-const SMALL: usize = 8 << 10;
 /// A body is held as it came, as text, as a call's arguments, and in the component.
 const COPIES: usize = 4;
 /// As many as there can be connections, so only time limits the wait.
@@ -81,7 +80,7 @@ async fn collect(memory: &Arc<Share>, body: &mut Body) -> Result<Text, Problem> 
             let detail = "the request is over the limit of 1 MiB";
             return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail));
         }
-        if lease.is_none() && announced.unwrap_or(bytes.len()) > SMALL {
+        if lease.is_none() && announced.unwrap_or(bytes.len()) > SMALL_BODY {
             lease = Some(memory.lease(COPIES * announced.unwrap_or(MAX_REQUEST)).await?);
         }
         let Some(frame) = body.frame().await else { break };

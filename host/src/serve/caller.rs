@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{Digest, SHA256, digest};
 use axum::{
     extract::FromRequestParts,
     http::{StatusCode, request::Parts},
 };
-use ring::digest::{Digest, SHA256, digest};
 use subtle::ConstantTimeEq;
 
 use super::{Host, problem::Problem};
@@ -51,7 +51,7 @@ impl Caller {
     }
 
     pub fn grant(&self, grant: Grant) -> Grant {
-        Grant { source_snapshot: grant.source_snapshot.filter(|_| self.0.values), ..grant }
+        if self.0.values { grant } else { grant.without_values() }
     }
 
     pub fn problem(&self) -> impl Fn(Error) -> Problem {

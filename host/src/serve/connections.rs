@@ -6,28 +6,17 @@ use std::{
     pin::Pin,
     sync::{Arc, Mutex},
     task::{Context, Poll},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
+use regrant_gate::support::mutex::lock;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
     sync::Notify,
 };
 
-use crate::mutex::lock;
-
-/// A request's line and headers: as much as nginx takes by default.
-pub const MAX_HEAD: usize = 32 << 10;
-/// What one connection can hold: a head, a buffer for the answer, and its task.
-pub const CONNECTION_BYTES: usize = MAX_HEAD + (16 << 10);
-/// How long a client may leave a connection idle, or an answer unread. It is longer than proxies keep
-/// theirs, so that it is they who close.
-pub const IDLE: Duration = Duration::from_secs(120);
-/// From a head's first byte to its last, a handshake included.
-const HEAD_TIME: Duration = Duration::from_secs(10);
-/// A connection that was active more recently than this is not closed to make room.
-const SPARED_FOR: Duration = Duration::from_secs(1);
+use crate::serve::limits::{HEAD_TIME, IDLE_TIME, SPARED_FOR};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -136,7 +125,7 @@ impl Connections {
         for connection in lock(&self.open).values() {
             let Activity { phase, since, stalled } = *lock(&connection.activity);
             let is_late = phase == Phase::ReadingHead && since.elapsed() > HEAD_TIME;
-            if is_late || stalled.is_some_and(|stalled| stalled.elapsed() > IDLE) {
+            if is_late || stalled.is_some_and(|stalled| stalled.elapsed() > IDLE_TIME) {
                 connection.close.notify_one();
             }
         }

@@ -4,10 +4,11 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use regrant_gate::support::offload;
 use regrant_json::{Document, Kind};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Error, config::invalid_field, offload};
+use crate::{Error, config::invalid_field};
 
 /// Reads a JSON object that has one meaning: no key twice, and within the limit on nesting.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {

@@ -13,6 +13,8 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::{GracefulShutdown, Watcher},
 };
+use regrant_gate::{memory::Budget, support::files};
+use regrant_sources::net;
 use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -23,20 +25,17 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
-use super::connections::{CONNECTION_BYTES, Connection, Connections, IDLE, MAX_HEAD, Watched};
+use super::{
+    connections::{Connection, Connections, Watched},
+    descriptors,
+};
 use crate::{
     Error,
     config::{Config, Tls},
-    descriptors,
-    memory::Budget,
-    net, text,
+    serve::limits::{CONNECTION_BYTES, DRAIN_TIME, IDLE_TIME, MAX_HEAD, OWN_DESCRIPTORS},
 };
 
-/// Descriptors that are not for clients: the store, the files, and reads of a source.
-const OWN_DESCRIPTORS: usize = 128;
-/// How long a stop waits for the requests that are under way.
-const DRAIN: Duration = Duration::from_secs(10);
-
+/// A bound socket, with its TLS.
 pub struct Listener {
     socket: TcpListener,
     tls: Option<TlsAcceptor>,
@@ -46,6 +45,7 @@ pub struct Listener {
 }
 
 impl Listener {
+    /// Binds the configuration's `listen`.
     pub fn bind(config: &Config) -> Result<Self, Error> {
         if config.tls.is_none() && !config.allow_plaintext && !config.listen.ip().to_canonical().is_loopback()
         {
@@ -75,7 +75,7 @@ impl Listener {
             let is_taken = error.kind() == std::io::ErrorKind::AddrInUse;
             let hint =
                 if is_taken { "; stop the other host or program there, or change `listen`" } else { "" };
-            Error::internal(format_args!("cannot listen on {address}: {error}{hint}"))
+            Error::internal(format!("cannot listen on {address}: {error}{hint}"))
         })?;
         // Each client may need a second descriptor, for a source or an MCP server. TLS has buffers of its own.
         let by_descriptors = descriptors::raise_limit().saturating_sub(OWN_DESCRIPTORS) / 2;
@@ -84,6 +84,7 @@ impl Listener {
         Ok(Self { socket, tls, max_connections: by_descriptors.min(by_memory).max(1), address: bound })
     }
 
+    /// Where clients find it.
     pub fn url(&self) -> String {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
     }
@@ -92,7 +93,7 @@ impl Listener {
 fn acceptor(Tls { cert_file, key_file }: &Tls) -> Result<TlsAcceptor, Error> {
     let certificates = net::certificates(cert_file).map_err(|error| error.within("cert_file"))?;
     let key = PrivateKeyDer::from_pem_slice(
-        text::read_file(key_file).map_err(|error| error.within("key_file"))?.as_bytes(),
+        files::read_file(key_file).map_err(|error| error.within("key_file"))?.as_bytes(),
     );
     let key = key.map_err(|_| Error::invalid("key_file", "holds no PEM private key"))?;
     let builder = rustls::ServerConfig::builder_with_provider(net::cryptography());
@@ -151,7 +152,7 @@ pub async fn serve(listener: Listener, router: Router, stop: impl Future<Output 
     }
     drop((listener, serving));
     connections.close_unfinished_heads();
-    let _ = timeout(DRAIN, graceful.shutdown()).await;
+    let _ = timeout(DRAIN_TIME, graceful.shutdown()).await;
 }
 
 /// What one connection needs of the server.
@@ -167,7 +168,7 @@ impl Conversation {
         let converse = async {
             let Some(tls) = tls else { return self.answer(stream, connection.clone()).await };
             let handshake = tokio::select! {
-                handshake = timeout(IDLE, tls.accept(stream)) => handshake,
+                handshake = timeout(IDLE_TIME, tls.accept(stream)) => handshake,
                 () = self.stopping.clone().begun() => return,
             };
             if let Ok(Ok(stream)) = handshake {
@@ -201,7 +202,7 @@ impl Conversation {
         // Copying a small answer into one buffer costs less than a vectored write.
         http.timer(TokioTimer::new())
             .writev(false)
-            .header_read_timeout(IDLE)
+            .header_read_timeout(IDLE_TIME)
             .max_buf_size(MAX_HEAD)
             .max_header_size(MAX_HEAD);
         // A client that goes away is no concern of the host's.

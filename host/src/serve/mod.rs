@@ -7,8 +7,10 @@ mod authzen;
 mod body;
 mod caller;
 mod connections;
+mod descriptors;
 mod forward;
 mod json;
+pub(crate) mod limits;
 mod listen;
 pub(crate) mod mcp;
 mod metrics;
@@ -24,12 +26,13 @@ use axum::{
     routing::{any, get, post},
 };
 
-pub use self::listen::{Listener, serve};
 use self::{body::Bodies, caller::Keys, metrics::Metrics, problem::Problem};
 use crate::{
     CheckRequest, Error, Gate, Record,
     config::{Config, ForwardAuth},
 };
+
+pub use self::listen::{Listener, serve};
 
 struct Host {
     gate: Gate,

@@ -74,7 +74,7 @@ impl Problem {
 
 pub fn classify(error: &Error) -> (StatusCode, &'static str) {
     match error {
-        Error::Invalid { .. } => (StatusCode::BAD_REQUEST, "invalid"),
+        Error::Invalid { .. } | Error::Evidence { .. } => (StatusCode::BAD_REQUEST, "invalid"),
         Error::Unjustified { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unjustified"),
         Error::NotFound => (StatusCode::NOT_FOUND, "not_found"),
         Error::Conflict => (StatusCode::CONFLICT, "conflict"),
@@ -84,7 +84,7 @@ pub fn classify(error: &Error) -> (StatusCode, &'static str) {
         Error::NotApprovable(_) | Error::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unreachable"),
         Error::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
         Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
-        Error::Internal(_) | Error::Boundary(_) => (StatusCode::INTERNAL_SERVER_ERROR, "gate_failure"),
+        _ => (StatusCode::INTERNAL_SERVER_ERROR, "gate_failure"),
     }
 }
 

@@ -32,12 +32,14 @@ pub struct Head {
     pub hash: String,
 }
 
-impl Head {
+impl Default for Head {
     /// The head before the first record.
-    pub fn empty() -> Self {
+    fn default() -> Self {
         Self { seq: 0, hash: "0".repeat(64) }
     }
+}
 
+impl Head {
     /// Extends the chain with a JSON object's members, and returns the record's line.
     /// `sha256` gives the digest of some parts, joined, in hex.
     pub fn append(

@@ -26,6 +26,10 @@ pub trait Checks {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fault {
+    /// A line cannot be read as text, for this reason.
+    Unreadable(String),
+    /// A line is over the limit.
+    TooLong,
     /// A line is not JSON, or has a duplicate key.
     Syntax(regrant_json::Fault),
     /// A line has no `v`.
@@ -139,7 +143,7 @@ impl Verifier {
         if self.head.is_none() && seal.kind == SealKind::Anchor {
             self.starts_after = seal.seq;
         } else {
-            let head = self.head.take().unwrap_or_else(Head::empty);
+            let head = self.head.take().unwrap_or_default();
             if head.seq != seal.seq {
                 return Err(Fault::SealOutOfPlace(seal.kind, seal.seq, head.seq));
             } else if head.hash != seal.head {
@@ -156,7 +160,7 @@ impl Verifier {
         kind: &str,
         checks: &impl Checks,
     ) -> Result<Head, Fault> {
-        let previous = self.head.take().unwrap_or_else(Head::empty);
+        let previous = self.head.take().unwrap_or_default();
         let (prefix, hashed) = line.split_at_checked(HASH_PREFIX).unwrap_or_default();
         let hash = checks.sha256(hashed.as_bytes());
         if prefix != hash_prefix(&hash) {
@@ -227,6 +231,8 @@ fn read_seal(root: Value<'_>) -> Result<Seal, Error> {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Unreadable(why) => write!(f, "{why}"),
+            Self::TooLong => write!(f, "it is over the limit of 40 MiB"),
             Self::Syntax(fault) => write!(f, "{fault}"),
             Self::NotEvidence => write!(f, "it is not a line of Regrant's evidence"),
             Self::UnknownFormat(v) => write!(

@@ -19,10 +19,7 @@ use serde_json::json;
 
 use self::request::{Call, Evaluation};
 use super::{Host, Shared, body, caller::Caller, json, problem::Problem};
-use crate::{CheckRequest, Error, Json, Record, layer::single_header};
-
-/// Each evaluation is a read and a record, so one request may not ask for more than this.
-const MAX_BATCH: usize = 100;
+use crate::{CheckRequest, Error, Json, Record, layer::single_header, serve::limits::MAX_BATCH};
 
 pub fn routes() -> Router<Arc<Host>> {
     Router::new()
@@ -61,7 +58,7 @@ enum Semantic {
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
-struct Answer {
+struct EvaluationResult {
     decision: bool,
     context: Explanation,
 }
@@ -80,11 +77,11 @@ struct Failure {
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
-struct Answers {
-    evaluations: Vec<Answer>,
+struct EvaluationResults {
+    evaluations: Vec<EvaluationResult>,
 }
 
-impl From<Problem> for Answer {
+impl From<Problem> for EvaluationResult {
     fn from(problem: Problem) -> Self {
         Self {
             decision: false,
@@ -103,9 +100,9 @@ async fn check(host: &Host, caller: &Caller, call: Call) -> Result<Record, Error
     host.check(caller.name(), &request).await
 }
 
-async fn decide(host: &Host, caller: &Caller, call: Call) -> Result<Answer, Problem> {
+async fn decide(host: &Host, caller: &Caller, call: Call) -> Result<EvaluationResult, Problem> {
     match check(host, caller, call).await {
-        Ok(record) => Ok(Answer {
+        Ok(record) => Ok(EvaluationResult {
             decision: record.allows(),
             context: Explanation::Record(Box::new(caller.record(record))),
         }),
@@ -124,7 +121,7 @@ async fn read(host: &Host, headers: &HeaderMap, body: Body) -> Result<body::Text
 }
 
 /// AuthZEN: decide one request. A denial is 200 too.
-#[utoipa::path(post, path = "/access/v1/evaluation", request_body = Evaluation, responses((status = 200, description = "Decided", body = Answer)))]
+#[utoipa::path(post, path = "/access/v1/evaluation", request_body = Evaluation, responses((status = 200, description = "Decided", body = EvaluationResult)))]
 pub async fn evaluation(
     host: Shared,
     caller: Caller,
@@ -137,7 +134,7 @@ pub async fn evaluation(
 }
 
 /// AuthZEN: decide up to 100 requests. The top level may also hold their defaults.
-#[utoipa::path(post, path = "/access/v1/evaluations", request_body = Batch, responses((status = 200, description = "Decided", body = Answers)))]
+#[utoipa::path(post, path = "/access/v1/evaluations", request_body = Batch, responses((status = 200, description = "Decided", body = EvaluationResults)))]
 pub async fn evaluations(
     host: Shared,
     caller: Caller,
@@ -164,7 +161,7 @@ pub async fn evaluations(
     }
     let (host, caller) = (&**host, &caller);
     let answer = |call: Result<Call, Error>| async move {
-        async { decide(host, caller, call?).await }.await.unwrap_or_else(Answer::from)
+        async { decide(host, caller, call?).await }.await.unwrap_or_else(EvaluationResult::from)
     };
     let calls: Vec<_> =
         batch.iter().map(|evaluation| Evaluation::parse(evaluation.get())?.call(&defaults)).collect();
@@ -183,7 +180,7 @@ pub async fn evaluations(
             }
         }
     }
-    Ok(json::respond(StatusCode::OK, &Answers { evaluations }))
+    Ok(json::respond(StatusCode::OK, &EvaluationResults { evaluations }))
 }
 
 /// AuthZEN: where the endpoints are.

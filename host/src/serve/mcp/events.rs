@@ -1,6 +1,6 @@
 //! Server-sent events, passed on one whole event at a time.
 
-use super::MAX_MESSAGE;
+use crate::serve::limits::MAX_MESSAGE;
 
 #[derive(Default)]
 pub struct Events {

@@ -1,6 +1,6 @@
 //! One HTTP request on its way through the proxy, and its response on the way back.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     body::Body,
@@ -10,10 +10,11 @@ use axum::{
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use regrant_gate::support::{cause::root_cause, offload, random};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
-    Client, Front, MAX_MESSAGE, Outcome, Proxy,
+    Client, Front, Outcome, Proxy,
     events::Events,
     headers::{self, TO_CLIENT, TO_SERVER, passing},
     message::{INTERNAL_ERROR, INVALID_REQUEST, Id, METHOD_NOT_FOUND, Message, Rejection, rejection},
@@ -21,15 +22,14 @@ use super::{
 };
 use crate::{
     Error,
-    error::root_cause,
     layer::{GRANT_HEADER, single_header},
-    offload,
-    serve::{Host, body, listen::Stopping, problem::Problem},
-    text,
+    serve::{
+        Host, body,
+        limits::{MAX_MESSAGE, UPSTREAM_TIME},
+        listen::Stopping,
+        problem::Problem,
+    },
 };
-
-/// A tool may run for long before its server sends anything. A client that gives up ends the wait sooner.
-const UPSTREAM_TIME: Duration = Duration::from_secs(3600);
 
 fn reply(status: StatusCode, json: String) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], json).into_response()
@@ -99,7 +99,7 @@ impl Exchange {
         let session = match id {
             Some(id) => front.session_key(id),
             // With no session, each exchange stands alone, and ids repeat from one client to the next.
-            None => hex::encode(text::random::<16>().map_err(failure)?),
+            None => hex::encode(random::bytes::<16>().map_err(failure)?),
         };
         let client = Client { session, token, recipient };
         Ok(Self {

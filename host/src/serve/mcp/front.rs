@@ -9,6 +9,8 @@ use axum::{
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use regrant_gate::support::digest;
+use regrant_sources::net;
 use tokio::sync::Semaphore;
 
 use super::{
@@ -20,13 +22,8 @@ use super::{
 use crate::{
     CheckRequest, Error, Record,
     config::McpFront,
-    net,
-    serve::{Host, Shared, listen::Stopping, problem::Problem},
-    text,
+    serve::{Host, Shared, limits::STREAMS_WITHOUT_GRANT, listen::Stopping, problem::Problem},
 };
-
-/// A stream may stay open for ever, so clients with no grant could otherwise take every connection.
-const STREAMS_WITHOUT_GRANT: usize = 32;
 
 pub struct Front {
     /// The name under which evidence records its checks.
@@ -58,7 +55,7 @@ impl Front {
 
     /// What a session is remembered by.
     pub(super) fn session_key(&self, id: &str) -> String {
-        text::fingerprint(&[&self.key, id])
+        digest::fingerprint(&[&self.key, id])
     }
 }
 

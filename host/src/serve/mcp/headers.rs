@@ -24,15 +24,12 @@ pub fn passing(headers: &HeaderMap, allowed: &[&str]) -> HeaderMap {
 
 pub fn check_single(headers: &HeaderMap) -> Result<(), Rejection> {
     let mut names = headers.keys().map(|name| name.as_str());
-    match names.any(|name| {
+    if names.any(|name| {
         (name.starts_with("mcp-") || name == "last-event-id") && single_header(headers, name).is_none()
     }) {
-        true => Err(rejection(
-            None,
-            HEADER_MISMATCH,
-            "an Mcp- header or Last-Event-ID is repeated, or is not ASCII",
-        )),
-        false => Ok(()),
+        Err(rejection(None, HEADER_MISMATCH, "an Mcp- header or Last-Event-ID is repeated, or is not ASCII"))
+    } else {
+        Ok(())
     }
 }
 

@@ -23,6 +23,3 @@ pub(crate) use self::{
     permit::Check,
     proxy::{Client, Outcome, Proxy},
 };
-
-/// The largest message that is read at all. A tool's result can be a whole file, or an image.
-pub(crate) const MAX_MESSAGE: usize = 64 << 20;

@@ -1,13 +1,12 @@
 //! Whose each HTTP session is. Its id is no secret: whoever has it could read its streams, or end it.
 
 use quick_cache::sync::Cache;
+use regrant_gate::{store::Holder, support::digest};
 
-use crate::{Error, Gate, gate::Holder, text};
-
-/// Anyone can open these, so the oldest make room. Nothing in one needed a grant.
-const SESSIONS_WITHOUT_GRANT: usize = 10_000;
-/// A client resumes a stream soon after it broke, so only recent events matter.
-const RECENT_EVENTS: usize = 50_000;
+use crate::{
+    Error, Gate,
+    serve::limits::{RECENT_EVENTS, SESSIONS_WITHOUT_GRANT},
+};
 
 /// Who sent a request.
 pub struct Sender {
@@ -75,14 +74,14 @@ impl Owners {
     }
 
     pub fn event_sent(&self, session: &str, id: &str) {
-        self.events.insert(text::fingerprint(&[id]), ());
-        self.events.insert(text::fingerprint(&[session, id]), ());
+        self.events.insert(digest::fingerprint(&[id]), ());
+        self.events.insert(digest::fingerprint(&[session, id]), ());
     }
 
     /// Whether an event was sent only in other sessions. A server whose sessions share one store of
     /// events would replay that stream to whoever names it.
     pub fn is_foreign_event(&self, session: &str, id: &str) -> bool {
-        self.events.contains_key(&text::fingerprint(&[id]))
-            && !self.events.contains_key(&text::fingerprint(&[session, id]))
+        self.events.contains_key(&digest::fingerprint(&[id]))
+            && !self.events.contains_key(&digest::fingerprint(&[session, id]))
     }
 }

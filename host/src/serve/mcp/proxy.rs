@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use regrant_gate::support::{digest, mutex::lock};
 use regrant_json::{Document, Value};
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
     session::{Call, Question, Session, Table},
     tasks::Tasks,
 };
-use crate::{CheckRequest, Decision, Record, mutex::lock, text};
+use crate::{CheckRequest, Decision, Record};
 
 /// Whose message it is.
 #[derive(Clone)]
@@ -69,7 +70,7 @@ impl Proxy {
         state: &str,
         work: impl FnOnce(&mut Vec<String>) -> R,
     ) -> Option<R> {
-        let key = text::fingerprint(&[&call.digest().ok()?, method, state]);
+        let key = digest::fingerprint(&[&call.digest().ok()?, method, state]);
         lock(&self.paused).with(&key, Vec::is_empty, work)
     }
 
@@ -206,11 +207,12 @@ impl Proxy {
             Some(Some(permit)) if waiting.iter().any(|call| Arc::ptr_eq(&call.permit, &permit)) => false,
             Some(Some(permit)) => !allows(&permit.check_again(gate).await),
         };
-        match refused {
-            true => Outcome::Substitute(
+        if refused {
+            Outcome::Substitute(
                 rejection(Some(id), INTERNAL_ERROR, "the call that asked this is no longer allowed").text,
-            ),
-            false => Outcome::Forward,
+            )
+        } else {
+            Outcome::Forward
         }
     }
 

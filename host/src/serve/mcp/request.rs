@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 
 use regrant_json::{Kind, Value};
+use regrant_sources::net::http::encode;
 use serde_json::{json, value::RawValue};
 
 use super::message::{INTERNAL_ERROR, INVALID_PARAMS, Id, METHOD_NOT_FOUND, Rejection, Unchecked, rejection};
-use crate::{Json, Record, net::http::encode};
+use crate::{Json, Record, serve::limits::MAX_SUBSCRIBED};
 
 /// Outside the range that JSON-RPC and MCP reserve.
 const REFUSED: i32 = 7468;
-
-/// Each resource and each task in a subscription is a check of its own.
-const MAX_SUBSCRIBED: usize = 100;
 
 /// Requests that reach no data.
 const UNCHECKED: [&str; 4] = ["initialize", "server/discover", "ping", "tools/list"];

@@ -3,19 +3,11 @@
 use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use super::{permit::Permit, request::Request};
-
-/// In one session: requests under way, and likewise questions from the server.
-const MAX_OPEN: usize = 1024;
-/// Requests that the client gave up on, which the server may yet act on, and so are remembered.
-const MAX_ABANDONED: usize = 64;
-/// Sessions with something under way, and likewise paused calls.
-const MAX_REMEMBERED: usize = 10_000;
-/// When a table is full, what has waited this long makes room.
-const FORGET_AFTER: Duration = Duration::from_secs(3600);
+use crate::serve::limits::{FORGET_AFTER, MAX_ABANDONED, MAX_OPEN, MAX_REMEMBERED};
 
 /// A request that was allowed and forwarded.
 pub struct Call {
@@ -131,5 +123,74 @@ impl<T: Default> Table<T> {
             self.0.insert(key, (Instant::now(), entry));
         }
         Some(result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CheckRequest, serve::mcp::message::Message};
+
+    /// A session in which a checked call was forwarded under each id.
+    fn session_with(ids: impl Iterator<Item = usize>) -> Session {
+        let mut session = Session::default();
+        for id in ids {
+            let text =
+                format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"t"}}}}"#);
+            let Ok(Message::Request(request)) = Message::parse(&text, &Default::default()) else {
+                panic!("{text}")
+            };
+            let permit = Arc::new(Permit { call: CheckRequest::default(), record_id: Default::default() });
+            let call = Call { request: *request, permit, refusal: Default::default() };
+            assert!(session.begin(&id.to_string()));
+            assert!(session.forward(&id.to_string(), Some(Arc::new(call))));
+        }
+        session
+    }
+
+    #[test]
+    fn an_id_is_in_use_until_the_server_answers_even_if_the_client_gives_up() {
+        let mut session = session_with(1..2);
+        session.abandon("1");
+        assert!(!session.begin("1"));
+        assert!(session.end("1").is_some());
+        assert!(session.is_idle());
+        assert!(session.begin("1"));
+    }
+
+    #[test]
+    fn a_request_that_is_cancelled_during_its_check_is_not_forwarded() {
+        let mut session = Session::default();
+        assert!(session.begin("1"));
+        session.abandon("1");
+        assert!(!session.forward("1", None));
+    }
+
+    #[test]
+    fn a_question_on_no_known_stream_may_hold_up_any_call() {
+        let session = session_with(1..4);
+        assert_eq!(session.waiting(Some("2")).len(), 1);
+        assert_eq!(session.waiting(Some("9")).len(), 3);
+        assert_eq!(session.waiting(None).len(), 3);
+    }
+
+    #[test]
+    fn cancelling_many_calls_does_not_let_a_question_pass_unchecked() {
+        let count = 2 * MAX_ABANDONED;
+        let mut session = session_with(0..count);
+        (0..count).for_each(|id| session.abandon(&id.to_string()));
+        (0..count).for_each(|id| drop(session.end(&id.to_string())));
+        assert_eq!(session.waiting(None).len(), 1);
+    }
+
+    #[test]
+    fn a_full_table_takes_no_new_entry_and_keeps_those_it_has() {
+        let mut table = Table::<Vec<u8>>::default();
+        for key in 0..MAX_REMEMBERED {
+            table.with(&key.to_string(), Vec::is_empty, |entry| entry.push(1)).unwrap();
+        }
+        assert_eq!(table.with("new", Vec::is_empty, |_| ()), None);
+        assert_eq!(table.with("7", Vec::is_empty, Vec::pop), Some(Some(1)));
+        assert_eq!(table.with("new", Vec::is_empty, |_| ()), Some(()));
     }
 }

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use quick_cache::{Weighter, sync::Cache};
+use regrant_gate::support::digest;
 use regrant_json::Value;
 
 use super::{Client, permit::Permit};
-use crate::text;
-
-const MAX_TASKS: u64 = 10_000;
-/// A task is checked with its call's arguments, so those are kept. This bounds them all together.
-const MAX_BYTES: u64 = 32 << 20;
+use crate::serve::limits::{MAX_TASKS, TASK_BYTES};
 
 /// When it is full, a task that has not been asked for lately is forgotten, and so refused.
 pub struct Tasks(Cache<String, Arc<Permit>, Size>);
@@ -21,18 +18,18 @@ struct Size;
 impl Weighter<String, Arc<Permit>> for Size {
     fn weight(&self, _: &String, permit: &Arc<Permit>) -> u64 {
         let arguments = permit.call.arguments.as_ref().map_or(0, |arguments| arguments.get().len());
-        (MAX_BYTES / MAX_TASKS).max(arguments as u64)
+        (TASK_BYTES / MAX_TASKS).max(arguments as u64)
     }
 }
 
 /// Two sessions may each have a task "1", so the owner is part of the name.
 fn key(token: Option<&str>, recipient: &str, task: &str) -> String {
-    text::fingerprint(&[token.unwrap_or_default(), recipient, task])
+    digest::fingerprint(&[token.unwrap_or_default(), recipient, task])
 }
 
 impl Tasks {
     pub fn new() -> Self {
-        Self(Cache::with_weighter(MAX_TASKS as usize, MAX_BYTES, Size))
+        Self(Cache::with_weighter(MAX_TASKS as usize, TASK_BYTES, Size))
     }
 
     /// Notes the task that a call's result announces, if it does.

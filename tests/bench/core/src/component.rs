@@ -9,7 +9,7 @@ use self::bindings::exports::regrant::gate::core as wit;
 use crate::{Facts, Gate, Result};
 
 mod bindings {
-    super::bindgen!({ path: "../../../host/assets/regrant.wit", world: "gate", wasmtime_crate: ::regrant::wasmtime });
+    super::bindgen!({ path: "../../../crates/gate/assets/regrant.wit", world: "gate", wasmtime_crate: ::regrant::wasmtime });
 }
 
 pub fn compile() -> Result<Component> {

@@ -1,0 +1,143 @@
+//! Runs the core, as a component, in wasmtime. No other module names wasmtime.
+
+mod convert;
+mod pool;
+
+pub use wasmtime;
+use wasmtime::Config;
+
+use self::pool::Pool;
+use crate::{Decision, Error, Record, support::digest};
+
+pub(crate) use self::bindings::exports::regrant::gate::core as wit;
+pub(crate) use self::convert::{document, pairs};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "assets/regrant.wit", world: "gate" });
+}
+
+impl wit::Reading {
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Answer(text) | Self::Stored(text) => text.len(),
+            Self::Unreachable(_) => 0,
+        }
+    }
+}
+
+/// The bytes of a grant's bound values and a call's arguments.
+fn size_of_terms(grant: Option<&wit::Grant>, call: Option<&wit::Call>) -> usize {
+    let bound: usize = grant.iter().flat_map(|grant| &grant.bind).map(|(_, value)| value.len()).sum();
+    bound + call.and_then(|call| call.arguments.as_ref()).map_or(0, String::len)
+}
+
+/// The core as a WebAssembly component. It imports nothing.
+pub const COMPONENT: &[u8] = include_bytes!("../../assets/regrant.wasm");
+/// The component's world.
+pub const WIT: &str = include_str!("../../assets/regrant.wit");
+
+/// The compiled component and its idle instances.
+pub struct Engine {
+    pool: Pool,
+    digest: String,
+}
+
+impl Engine {
+    /// Compiles the component with Cranelift, in an engine of its own.
+    pub fn new() -> Result<Self, Error> {
+        Self::own(&mut Config::new())
+    }
+
+    /// For a handful of calls: Winch compiles several times sooner, to slower code.
+    #[cfg(feature = "winch")]
+    pub fn for_few_calls() -> Result<Self, Error> {
+        if cfg!(target_arch = "x86_64") {
+            Self::own(Config::new().strategy(wasmtime::Strategy::Winch))
+        } else {
+            Self::new()
+        }
+    }
+
+    fn own(config: &mut Config) -> Result<Self, Error> {
+        let engine = wasmtime::Engine::new(config.epoch_interruption(true)).map_err(Error::internal)?;
+        pool::tick(&engine)?;
+        Self::with(&engine)
+    }
+
+    /// Compiles the component in your own engine. So that a call's time is capped, the engine must
+    /// have `consume_fuel`, or `epoch_interruption` with an epoch that you advance.
+    pub fn with(engine: &wasmtime::Engine) -> Result<Self, Error> {
+        Ok(Self {
+            pool: Pool::new(engine, COMPONENT)?,
+            digest: format!("sha256:{}", digest::sha256([COMPONENT])),
+        })
+    }
+
+    /// The component's digest, as evidence gives it.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Decides a case. `clock` stands in for a `now` that the case leaves out.
+    pub fn evaluate(&self, case: &str, clock: jiff::Timestamp) -> Result<Record, Error> {
+        self.pool
+            .call(case.len(), |core, store| core.call_evaluate(store, case, clock.as_microsecond()))??
+            .try_into()
+    }
+
+    /// What a gate that never reads the source answers to a case.
+    pub fn expiry_only(&self, case: &str, clock: jiff::Timestamp) -> Result<Decision, Error> {
+        Ok(self
+            .pool
+            .call(case.len(), |core, store| core.call_expiry_only(store, case, clock.as_microsecond()))??
+            .into())
+    }
+
+    pub(crate) fn check_policy(&self, policy: &wit::Policy) -> Result<wit::Rules, Error> {
+        Ok(self.pool.call(0, |core, store| core.call_check_policy(store, policy))??)
+    }
+
+    pub(crate) fn prepare(&self, request: &wit::Request) -> Result<f64, Error> {
+        Ok(self.pool.call(request.bind.iter().map(|(_, value)| value.len()).sum(), |core, store| {
+            core.call_prepare(store, request)
+        })??)
+    }
+
+    pub(crate) fn admit(
+        &self,
+        request: &wit::Request,
+        policy: &wit::Policy,
+        reading: &wit::Reading,
+        version_floor: Option<u64>,
+    ) -> Result<wit::Snapshot, Error> {
+        Ok(self.pool.call(reading.size(), |core, store| {
+            core.call_admit(store, request, policy, reading, version_floor)
+        })??)
+    }
+
+    pub(crate) fn screen(
+        &self,
+        now: i64,
+        grant: Option<&wit::Grant>,
+        call: Option<&wit::Call>,
+    ) -> Result<wit::Screening, Error> {
+        Ok(self
+            .pool
+            .call(size_of_terms(grant, call), |core, store| core.call_screen(store, now, grant, call))??)
+    }
+
+    pub(crate) fn decide(
+        &self,
+        now: i64,
+        grant: &wit::Grant,
+        call: Option<&wit::Call>,
+        rules: &wit::Rules,
+        snapshot: &wit::Snapshot,
+        reading: &wit::Reading,
+    ) -> Result<wit::Verdict, Error> {
+        Ok(self.pool.call(
+            size_of_terms(Some(grant), call) + snapshot.value.len() + reading.size(),
+            |core, store| core.call_decide(store, now, grant, call, rules, snapshot, reading),
+        )??)
+    }
+}

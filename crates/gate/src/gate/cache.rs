@@ -1,0 +1,45 @@
+//! Grants that were checked lately, kept so that they need not be looked up and parsed again.
+//!
+//! Only those are kept that nothing but a revocation can change. No verdict rests on this memory: it is
+//! committed only if the store still has the grant as active. No reading is ever kept.
+
+use std::sync::Arc;
+
+use quick_cache::{Weighter, sync::Cache};
+
+use super::stored::StoredGrant;
+
+/// About what a grant with a small snapshot takes.
+const USUAL_BYTES: usize = 1280;
+
+/// By the hash of a token.
+pub struct GrantCache(Cache<String, Arc<StoredGrant>, Size>);
+
+#[derive(Clone)]
+struct Size;
+
+impl Weighter<String, Arc<StoredGrant>> for Size {
+    fn weight(&self, _: &String, stored: &Arc<StoredGrant>) -> u64 {
+        (size_of::<StoredGrant>() + stored.size) as u64
+    }
+}
+
+impl GrantCache {
+    pub fn new(bytes: usize) -> Self {
+        Self(Cache::with_weighter(bytes / USUAL_BYTES, bytes as u64, Size))
+    }
+
+    pub fn get(&self, token_hash: &str) -> Option<Arc<StoredGrant>> {
+        self.0.get(token_hash)
+    }
+
+    pub fn offer(&self, token_hash: String, stored: &Arc<StoredGrant>) {
+        if stored.is_cacheable() {
+            self.0.insert(token_hash, stored.clone());
+        }
+    }
+
+    pub fn forget(&self, grant_id: &str) {
+        self.0.retain(|_, stored| stored.grant.grant_id != grant_id);
+    }
+}

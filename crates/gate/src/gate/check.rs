@@ -1,0 +1,233 @@
+//! A check: look up, screen, read, decide, commit, and only then answer.
+
+use jiff::Timestamp;
+use regrant_core::{Write, limits::MAX_REQUEST};
+
+use super::{
+    CheckedRead, Gate, Inner,
+    evidence::{Case, CaseCall, CaseReading, Event, Verdict},
+    stored::StoredGrant,
+};
+use crate::{
+    CheckRequest, Decision, Error, Json, Reason, Record,
+    engine::{document, wit},
+    memory::Lease,
+    store::{Change, Entry},
+};
+
+/// The core's verdict on a grant, with all that its evidence needs.
+pub(super) struct Judgement {
+    pub record: Record,
+    pub read: Option<CheckedRead>,
+    /// A `version` counter that was read higher than ever before.
+    pub counter: Option<(String, u64)>,
+    source_redefined: bool,
+    /// A time in the log that has expired the grant, though the clock has not.
+    latest_time: Option<Timestamp>,
+    bound_arguments: Option<Json>,
+    reading: Option<Json>,
+    source_version: Option<u64>,
+}
+
+impl Gate {
+    /// Decides a call. Every refusal is an `Ok` record, so ask it whether it [allows](Record::allows).
+    /// The record is durable before this returns, and an ALLOW rests on a read that began after
+    /// this was called.
+    pub async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
+        let _admitted = self.0.admit_request()?;
+        // A commit is turned down if the grant was used up, expired or revoked meanwhile. Each happens
+        // once and is never undone, and nothing turns down the BLOCK of a revoked grant.
+        for _ in 0..4 {
+            if let Some(record) = self.0.attempt(key, request).await? {
+                return Ok(record);
+            }
+        }
+        Err(Error::store("the grant's state keeps changing"))
+    }
+
+    /// What a gate that never reads the source would answer. Nothing is recorded or spent.
+    pub async fn expiry_only(&self, request: &CheckRequest) -> Result<Decision, Error> {
+        let (stored, _lease) = self.0.by_token(request.token.as_deref()).await?;
+        let (now, call) = (self.0.now(), call(request, None));
+        let case = Case {
+            now,
+            latest_time: None,
+            grant: stored.as_deref().map(Into::into),
+            call: Some(case_call(&call, request.arguments.as_ref())),
+            source_redefined: false,
+            version_floor: None,
+            answer: CaseReading::None { source_reachable: false, source_outage: None },
+        };
+        self.0.engine.expiry_only(&serde_json::to_string(&case).map_err(Error::internal)?, now)
+    }
+}
+
+impl Inner {
+    async fn attempt(&self, key: &str, request: &CheckRequest) -> Result<Option<Record>, Error> {
+        let continues = request.continues.as_deref().map(record_number).transpose()?;
+        let (stored, lease) = self.by_token(request.token.as_deref()).await?;
+        let digest = request.digest()?;
+        let stored = stored.as_deref();
+        let continuation = match continues {
+            Some(seq) if self.store.is_open(seq, &digest).await? => Some(wit::Continuation::Open),
+            other => other.map(|_| wit::Continuation::Closed),
+        };
+        let call = call(request, continuation);
+        let judgement = self.judge(stored, Some(&call), &lease).await?;
+
+        let (record, case, verdict) =
+            (&judgement.record, judgement.case(stored, Some(&call)), judgement.verdict());
+        let event = Event::Decision { continues: continues.map(record_id), case, verdict };
+        let evidence =
+            self.evidence(event, key, record.decision_timestamp, stored, judgement.read.as_ref())?;
+        let change = stored.map_or(Change::Nothing, |stored| {
+            let grant_id = stored.grant.grant_id.clone();
+            let write = Write::needed(record.decision, continues.is_some(), stored.grant.uses.is_some());
+            match (write, continues) {
+                (Some(Write::Continue), Some(seq)) => {
+                    Change::Continue { grant_id, seq, call: digest.clone() }
+                }
+                (Some(Write::Spend), _) => Change::Spend { grant_id },
+                // A cached grant may have been revoked, so a BLOCK on one is confirmed in the store too.
+                (None, _) if !stored.is_cacheable() => Change::Nothing,
+                _ => Change::RequireActive { grant_id },
+            }
+        });
+        let open_call = record.allows().then_some(digest);
+        let entry = Entry {
+            change,
+            record: Some(evidence),
+            open_call,
+            counter: judgement.counter,
+            lifetime: stored.and_then(|stored| stored.lifetime_behind(record)),
+            lease: Some(lease.clone()),
+        };
+        let seq = self.store.commit(entry).await?;
+        if let Some(stored) = stored.filter(|stored| seq.is_none() && stored.is_cacheable()) {
+            self.grant_cache.forget(&stored.grant.grant_id);
+        }
+        Ok(seq.map(|seq| Record { record_id: Some(record_id(seq)), ..judgement.record }))
+    }
+
+    /// Asks the core, reading the source if the core needs it.
+    pub(super) async fn judge(
+        &self,
+        stored: Option<&StoredGrant>,
+        call: Option<&wit::Call>,
+        lease: &Lease,
+    ) -> Result<Judgement, Error> {
+        let reader = stored.and_then(|stored| self.readers.get(&stored.grant.source)?.pinned(&stored.pin));
+        let now = self.now();
+        let latest_time = stored
+            .filter(|stored| now < stored.grant.expires_at)
+            .and_then(|stored| self.store.time_past_expiry(stored.lifetime()));
+        let terms = stored.map(|stored| stored.terms(reader.is_none(), latest_time));
+        let screening = self.engine.screen(now.as_microsecond(), terms.as_ref(), call)?;
+        if screening.bound_arguments.as_ref().is_some_and(|bound| bound.len() > MAX_REQUEST) {
+            return Err(Error::invalid(
+                "arguments",
+                "the part that the grant binds is over the limit of 1 MiB",
+            ));
+        }
+        let (mut verdict, read) = match (screening.block, stored, reader, &terms) {
+            (Some(block), ..) => (block, None),
+            (None, Some(stored), Some(reader), Some(terms)) => {
+                let read = self.read(reader, &stored.grant.subject, lease, stored.size).await?;
+                let (now, rules) = (self.now().as_microsecond(), stored.grant.compare.clone().into());
+                let verdict = self.engine.decide(
+                    now,
+                    terms,
+                    call,
+                    &rules,
+                    &stored.snapshot(&reader.error_pages),
+                    &read.source.reading,
+                );
+                // The call passed the screen, so whatever is wrong now is not the caller's doing.
+                (
+                    verdict.map_err(|error| {
+                        if let Error::Invalid { .. } = error { Error::internal(error) } else { error }
+                    })?,
+                    Some(read),
+                )
+            }
+            _ => return Err(Error::internal("the core passed a call that has no grant or no source")),
+        };
+        let (reading, version) = (verdict.reading.take(), verdict.version);
+        let mut record = Record::try_from(verdict)?;
+        record.source = stored.map(|stored| stored.grant.source.clone());
+        if let Some(CheckedRead { source, .. }) = read.as_ref().filter(|_| record.decision != Decision::Block)
+        {
+            record.boundary = source.boundary.clone();
+            record.detail = record.detail.or_else(|| source.detail.clone());
+        }
+        let risen = version.filter(|version| version.read > version.floor).zip(stored.zip(reader));
+        Ok(Judgement {
+            record,
+            read,
+            counter: risen.and_then(|(version, (stored, reader))| {
+                Some((reader.counter(&stored.grant.source, &stored.grant.subject)?, version.read))
+            }),
+            source_redefined: stored.is_some() && reader.is_none(),
+            latest_time,
+            bound_arguments: screening.bound_arguments.map(document).transpose()?,
+            reading: reading.map(document).transpose()?,
+            source_version: version.map(|version| version.read),
+        })
+    }
+}
+
+impl Judgement {
+    pub fn case<'a>(&'a self, stored: Option<&'a StoredGrant>, call: Option<&'a wit::Call>) -> Case<'a> {
+        let current =
+            self.reading.as_deref().or(self.record.condition_delta.as_ref().map(|delta| &*delta.after));
+        let source_outage =
+            if let Reason::Unreachable(outage) = self.record.reason { Some(outage) } else { None };
+        Case {
+            now: self.record.decision_timestamp,
+            latest_time: self.latest_time,
+            grant: stored.map(Into::into),
+            call: call.map(|call| case_call(call, self.bound_arguments.as_ref())),
+            source_redefined: self.source_redefined,
+            version_floor: stored.and_then(|stored| stored.highest_version),
+            answer: match current {
+                Some(source_current) => CaseReading::Read {
+                    source_current,
+                    source_recorded: true,
+                    source_version: self.source_version,
+                },
+                None => CaseReading::None { source_reachable: false, source_outage },
+            },
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict<'_> {
+        let Record { decision, reason, changed, detail, .. } = &self.record;
+        Verdict { decision: *decision, reason: *reason, changed, detail: detail.as_deref() }
+    }
+}
+
+pub(super) fn call(request: &CheckRequest, continuation: Option<wit::Continuation>) -> wit::Call {
+    let arguments = request.arguments.as_ref().map(|arguments| arguments.get().to_owned());
+    wit::Call { recipient: request.recipient.clone(), scope: request.scope.clone(), arguments, continuation }
+}
+
+fn case_call<'a>(call: &'a wit::Call, arguments: Option<&'a Json>) -> CaseCall<'a> {
+    let continuation = call
+        .continuation
+        .map(|continuation| if continuation == wit::Continuation::Open { "open" } else { "closed" });
+    CaseCall {
+        recipient: &call.recipient,
+        scope: &call.scope,
+        arguments: arguments.map(|arguments| &**arguments),
+        continuation,
+    }
+}
+
+pub(super) fn record_id(seq: u64) -> String {
+    format!("r-{seq}")
+}
+
+fn record_number(id: &str) -> Result<u64, Error> {
+    let number = id.strip_prefix("r-").and_then(|digits| digits.parse().ok());
+    number.ok_or_else(|| Error::invalid("continues", "expected the record_id of an ALLOW, such as \"r-12\""))
+}

@@ -1,0 +1,282 @@
+//! A source with its policy, its time-out and its limits.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use jiff::Timestamp;
+use regrant_core::limits::MAX_READING;
+use serde::Serialize;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout, timeout_at},
+};
+
+use super::{Policy, coalescer::ReadCoalescer};
+use crate::{
+    Boundary, Engine, Error, Outage, Source,
+    engine::{pairs, wit},
+    limits::{CONCURRENT_READS, MAX_PASSES, MEMORY_WAIT},
+    memory::{Lease, Share},
+    source::{
+        ErrorPages, Reading, Subject, Unreachable, parse,
+        scope::{Meter, ReadScope, memory_needed},
+    },
+    support::{descriptors, digest, offload},
+};
+
+#[derive(Clone, Copy, Serialize)]
+pub struct ReadTimes {
+    started_at: Timestamp,
+    ended_at: Timestamp,
+}
+
+/// What one read found.
+pub struct SourceRead {
+    pub read: ReadTimes,
+    pub reading: wit::Reading,
+    pub boundary: Option<Boundary>,
+    /// Why there is no answer.
+    pub detail: Option<String>,
+}
+
+impl SourceRead {
+    pub fn new(read: ReadTimes, result: Result<(wit::Reading, Boundary), Unreachable>) -> Self {
+        match result {
+            Ok((reading, boundary)) => Self { read, reading, boundary: Some(boundary), detail: None },
+            Err(error) => Self {
+                read,
+                reading: wit::Reading::Unreachable(error.outage.into()),
+                boundary: None,
+                detail: Some(error.detail),
+            },
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.reading.size()
+    }
+
+    /// Gives the core's word that the source is unreachable the source's own explanation.
+    pub fn explain(&self, error: Error) -> Error {
+        match (error, &self.detail) {
+            (Error::Unreachable(error), Some(detail)) => {
+                Error::Unreachable(Unreachable::new(error.outage, detail))
+            }
+            (error, _) => error,
+        }
+    }
+}
+
+pub struct Reader {
+    pub source: Arc<dyn Source>,
+    /// Its `compare` has the paths of `require` and `ceiling` added, as grants carry it.
+    pub policy: Policy,
+    pub wit_policy: wit::Policy,
+    pub rules: regrant_core::Rules,
+    /// Whether `require` ties a record to the recipient.
+    pub names_recipient: bool,
+    pub error_pages: ErrorPages,
+    /// A digest of the source's address and rules. A grant is good only while it stays the same.
+    pub pin: String,
+    /// A reader for each of the source's earlier definitions.
+    earlier: Vec<Self>,
+    coalescer: ReadCoalescer<Subject, Result<Arc<SourceRead>, Shortage>>,
+    limits: Arc<Limits>,
+}
+
+/// What all definitions of a source share.
+struct Limits {
+    waiting: Semaphore,
+    reading: Semaphore,
+    memory: Arc<Share>,
+    /// About the size of its largest reading of late, which the next one is expected to have.
+    usual_size: AtomicUsize,
+}
+
+/// Why the host itself could not make a read. That is never the source's outage.
+#[derive(Clone)]
+enum Shortage {
+    /// The reading has at least this many bytes, and there was no room for them.
+    Memory(usize),
+    /// No descriptor was left, or no turn to read came in time.
+    Other,
+}
+
+impl Reader {
+    pub fn new(
+        engine: &Engine,
+        source: Arc<dyn Source>,
+        policy: Policy,
+        max_waiting: usize,
+        memory: Arc<Share>,
+    ) -> Result<Self, Error> {
+        let limits = Arc::new(Limits {
+            waiting: Semaphore::new(max_waiting),
+            reading: Semaphore::new(CONCURRENT_READS),
+            memory,
+            usual_size: AtomicUsize::new(0),
+        });
+        let define = |source| Self::define(engine, source, policy.clone(), limits.clone());
+        let earlier = source.earlier_definitions().into_iter().map(define).collect::<Result<_, _>>()?;
+        Ok(Self { earlier, ..define(source)? })
+    }
+
+    fn define(
+        engine: &Engine,
+        source: Arc<dyn Source>,
+        mut policy: Policy,
+        limits: Arc<Limits>,
+    ) -> Result<Self, Error> {
+        policy.require = super::issue::on_one_line(policy.require, "require")?;
+        let error_pages = source.error_pages();
+        let wit_policy = wit::Policy {
+            rules: policy.compare.into(),
+            require: pairs(&policy.require),
+            ceiling: policy.ceiling.clone(),
+            has_parts: matches!(error_pages, ErrorPages::InParts(_)),
+        };
+        policy.compare = engine.check_policy(&wit_policy)?.into();
+        let (rules, names_recipient) =
+            policy.in_core(|policy| (policy.rules().clone(), policy.names_recipient()))?;
+        Ok(Self {
+            pin: policy.pin(&source.address())?,
+            source,
+            policy,
+            wit_policy,
+            rules,
+            names_recipient,
+            error_pages,
+            earlier: Vec::new(),
+            coalescer: ReadCoalescer::default(),
+            limits,
+        })
+    }
+
+    /// The reader for a grant with this pin. None if the source has been redefined since.
+    pub fn pinned(&self, pin: &str) -> Option<&Self> {
+        [self].into_iter().chain(&self.earlier).find(|reader| reader.pin == pin)
+    }
+
+    /// The name under which the store keeps the subject's highest `version`.
+    pub fn counter(&self, name: &str, subject: &Subject) -> Option<String> {
+        let pointer = self.policy.compare.version.as_ref()?;
+        Some(digest::fingerprint(&[name, &self.source.address(), pointer, &subject.to_string()]))
+    }
+
+    pub async fn boundary(&self) -> Result<Boundary, Unreachable> {
+        self.in_time(None, self.source.boundary()).await
+    }
+
+    /// Waits for the memory that a check with a snapshot of this size is likely to need.
+    pub async fn lease(&self, snapshot: usize) -> Result<Lease, Error> {
+        let reading = self.limits.usual_size.load(Relaxed).max(snapshot);
+        self.limits.memory.lease(memory_needed(reading, snapshot)).await
+    }
+
+    /// A read that begins after this call does. A reading that the lease cannot grow to cover is
+    /// dropped, and made again once there is room.
+    pub async fn read(
+        &self,
+        subject: &Subject,
+        now: impl Fn() -> Timestamp,
+        lease: &Lease,
+        snapshot: usize,
+    ) -> Result<Arc<SourceRead>, Error> {
+        let _waiting = self.limits.waiting.try_acquire().map_err(|_| Error::Overloaded)?;
+        let deadline = Instant::now() + MEMORY_WAIT;
+        loop {
+            let read = || self.metered_read(subject, &now, Meter::new(lease.clone(), snapshot));
+            let size = match self.coalescer.run(subject, read).await {
+                Ok(seen) if lease.try_grow(memory_needed(seen.size(), snapshot)) => return Ok(seen),
+                Ok(seen) => seen.size(),
+                Err(Shortage::Memory(size)) => size,
+                Err(Shortage::Other) => return Err(Error::Overloaded),
+            };
+            if Instant::now() >= deadline {
+                return Err(Error::Overloaded);
+            }
+            timeout_at(deadline, lease.replace(memory_needed(size, snapshot)))
+                .await
+                .map_err(|_| Error::Overloaded)??;
+        }
+    }
+
+    async fn metered_read(
+        &self,
+        subject: &Subject,
+        now: impl Fn() -> Timestamp,
+        meter: Arc<Meter>,
+    ) -> Result<Arc<SourceRead>, Shortage> {
+        let _turn =
+            timeout(self.policy.timeout, self.limits.reading.acquire()).await.map_err(|_| Shortage::Other)?;
+        let started_at = now();
+        let result = self.in_time(Some(meter.clone()), self.read_within_boundary(subject)).await;
+        if meter.is_short() {
+            // An answer with no announced length may go on.
+            let size = (2 * meter.bytes()).min(MAX_READING).max(meter.bytes());
+            self.limits.usual_size.fetch_max(size, Relaxed);
+            return Err(Shortage::Memory(size));
+        }
+        if result.as_ref().is_err_and(|error| descriptors::explains(&error.detail)) {
+            return Err(Shortage::Other);
+        }
+        let seen = SourceRead::new(ReadTimes { started_at, ended_at: now() }, result);
+        let usual = self.limits.usual_size.load(Relaxed);
+        self.limits.usual_size.store((usual - usual / 8).max(seen.size()).max(meter.bytes()), Relaxed);
+        Ok(Arc::new(seen))
+    }
+
+    async fn read_within_boundary(&self, subject: &Subject) -> Result<(wit::Reading, Boundary), Unreachable> {
+        let text = self.read_still(subject).await;
+        // Afterwards, so that a file replaced by a writable one just before the read is found out.
+        match (text, self.source.boundary().await) {
+            (_, Err(breach @ Unreachable { outage: Outage::AgentWritable, .. })) => Err(breach),
+            (Ok(text), _) if text.len() > MAX_READING => Err(Unreachable::too_large()),
+            (text, boundary) if self.error_pages == ErrorPages::Never => {
+                Ok((wit::Reading::Stored(text?), boundary?))
+            }
+            (text, boundary) => Ok((wit::Reading::Answer(text?), boundary?)),
+        }
+    }
+
+    /// A reading that the source had at one moment. Pages are that only if a second pass finds the same.
+    async fn read_still(&self, subject: &Subject) -> Result<String, Unreachable> {
+        let (mut previous, mut moved): (Option<String>, _) = (None, String::new());
+        for _ in 0..MAX_PASSES {
+            let text = match self.source.read(subject).await? {
+                Reading::Pages(text) => text,
+                whole => return Ok(whole.into_json()),
+            };
+            if let Some(previous) = previous {
+                let compare = || {
+                    Ok::<_, Unreachable>(
+                        self.rules.first_difference(parse(&previous)?.root(), parse(&text)?.root()),
+                    )
+                };
+                let Some(pointer) = offload::sized(text.len(), compare)? else { return Ok(text) };
+                moved = pointer;
+            }
+            previous = Some(text);
+        }
+        Err(Unreachable::new(
+            Outage::Incomplete,
+            format_args!(
+                "the list did not hold still while its pages were read: \"{moved}\" differed. If that always changes, \
+                 leave it out with `watch` or `ignore`; if it is the order, ask the service to sort, or use `unordered`"
+            ),
+        ))
+    }
+
+    async fn in_time<T>(
+        &self,
+        meter: Option<Arc<Meter>>,
+        work: impl Future<Output = Result<T, Unreachable>>,
+    ) -> Result<T, Unreachable> {
+        let timeout = self.policy.timeout;
+        let deadline = Instant::now() + timeout;
+        let late = |_| Unreachable::new(Outage::NoAnswer, format_args!("no whole answer within {timeout:?}"));
+        timeout_at(deadline, ReadScope { deadline, meter }.around(work)).await.map_err(late)?
+    }
+}

@@ -1,0 +1,125 @@
+//! A grant as the store holds it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Grant, Reason, Record, Status,
+    engine::{document, pairs, wit},
+    source::ErrorPages,
+    store::{GrantRow, Lifetime},
+    support::offload,
+};
+
+/// The `v` of a stored grant.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredGrant {
+    v: u32,
+    pub grant: Grant,
+    /// Its source's address and rules at issue.
+    pub pin: String,
+    dropped_keys: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    part_keys: Vec<(String, Vec<u32>)>,
+    /// The source's counter at issue.
+    pub source_version: Option<u64>,
+    /// A digest of the request, if that had an idempotency key.
+    pub request: Option<String>,
+    /// The highest counter seen since, for its source and subject.
+    #[serde(skip)]
+    pub highest_version: Option<u64>,
+    /// The number of the last record before its issue.
+    #[serde(skip)]
+    issued_after: u64,
+    /// The length of its text in the store.
+    #[serde(skip)]
+    pub size: usize,
+}
+
+impl StoredGrant {
+    pub fn new(
+        grant: Grant,
+        pin: String,
+        snapshot: wit::Snapshot,
+        request: Option<String>,
+    ) -> Result<Self, Error> {
+        let wit::Snapshot { value, dropped_keys, part_keys, version: source_version } = snapshot;
+        let grant = Grant { source_snapshot: Some(document(value)?), ..grant };
+        Ok(Self {
+            v: FORMAT,
+            grant,
+            pin,
+            dropped_keys,
+            part_keys,
+            source_version,
+            request,
+            highest_version: None,
+            issued_after: 0,
+            size: 0,
+        })
+    }
+
+    pub fn load(row: GrantRow) -> Result<Self, Error> {
+        let mut stored = match offload::sized(row.body.len(), || serde_json::from_str::<Self>(&row.body)) {
+            Ok(stored) if stored.v == FORMAT => stored,
+            _ => return Err(Error::store(format!("a grant in it is not in format {FORMAT}"))),
+        };
+        let grant = &mut stored.grant;
+        (grant.status, grant.approved_by, grant.approver) = (row.status, row.approved_by, row.approver);
+        grant.used = row.used.try_into().unwrap_or(u32::MAX);
+        (stored.highest_version, stored.size) = (row.highest_version, row.body.len());
+        stored.issued_after = row.issued_after;
+        Ok(stored)
+    }
+
+    pub fn lifetime(&self) -> Lifetime {
+        Lifetime { issued_after: self.issued_after, expires_at: self.grant.expires_at }
+    }
+
+    /// Its lifetime, if a verdict rests on that not being over. Another host may have recorded that it is.
+    pub fn lifetime_behind(&self, record: &Record) -> Option<Lifetime> {
+        (!matches!(record.reason, Reason::Revoked | Reason::Expired)).then(|| self.lifetime())
+    }
+
+    /// Whether only a revocation can change it: it is active, counts no uses and follows no `version`.
+    pub fn is_cacheable(&self) -> bool {
+        let Grant { status, uses, compare, .. } = &self.grant;
+        *status == Status::Active && uses.is_none() && compare.version.is_none()
+    }
+
+    pub fn terms(&self, source_redefined: bool, latest_time: Option<Timestamp>) -> wit::Grant {
+        let grant = &self.grant;
+        wit::Grant {
+            id: grant.grant_id.clone(),
+            recipient: grant.recipient.clone(),
+            scope: grant.scope.clone(),
+            issued_at: grant.issued_at.as_microsecond(),
+            ttl_hours: grant.ttl_hours,
+            bind: pairs(&grant.bind),
+            status: grant.status.into(),
+            uses_left: grant.uses.map(|uses| uses.saturating_sub(grant.used).into()),
+            source_redefined,
+            latest_time: latest_time.map(Timestamp::as_microsecond),
+        }
+    }
+
+    pub fn snapshot(&self, error_pages: &ErrorPages) -> wit::Snapshot {
+        let is_from_a_service = |(name, _): &&(String, Vec<u32>)| match error_pages {
+            ErrorPages::InParts(services) => services.contains(name),
+            _ => false,
+        };
+        wit::Snapshot {
+            value: self
+                .grant
+                .source_snapshot
+                .as_ref()
+                .map(|value| value.get().to_owned())
+                .unwrap_or_default(),
+            dropped_keys: self.dropped_keys.clone(),
+            part_keys: self.part_keys.iter().filter(is_from_a_service).cloned().collect(),
+            version: self.source_version.max(self.highest_version),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Grants, and the requests that make and use them.
+
+use std::{collections::BTreeMap, fmt};
+
+use jiff::Timestamp;
+use regrant_json::Document;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{
+    Error, Status,
+    record::hours,
+    source::Subject,
+    support::{digest, offload},
+};
+
+/// A JSON value kept as text, so that no number in it is ever rounded.
+pub type Json = Box<RawValue>;
+
+/// How a snapshot and a reading are compared: JSON Pointers, in which `*` is every element or member.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Rules {
+    /// Keep only these paths. Nothing else is stored, logged or returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watch: Option<Vec<String>>,
+    /// Drop these paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
+    /// These arrays compare as multisets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unordered: Vec<String>,
+    /// These watched paths may be absent at issue.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub optional: Vec<String>,
+    /// A counter that never goes down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+}
+
+/// Permission that rests on what a source said.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Grant {
+    /// Ids sort by the time of issue.
+    pub grant_id: String,
+    /// Who may use it.
+    pub recipient: String,
+    /// One or more scopes, separated by spaces.
+    pub scope: String,
+    /// The name of the source that it rests on.
+    pub source: String,
+    /// Whom or what that source is asked about.
+    pub subject: Subject,
+    /// What has been done to it.
+    pub status: Status,
+    /// When its snapshot was taken.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub issued_at: Timestamp,
+    /// From then on it allows nothing.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub expires_at: Timestamp,
+    /// Its lifetime.
+    #[serde(serialize_with = "hours")]
+    pub ttl_hours: f64,
+    /// JSON Pointers into a call's arguments, and the values that they must have.
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Value>))]
+    pub bind: BTreeMap<String, Json>,
+    /// Null if it may be used any number of times.
+    pub uses: Option<u32>,
+    /// How many uses were spent. Only a grant with a limit counts them.
+    pub used: u32,
+    /// The key that asked for it.
+    pub requested_by: String,
+    /// The key that approved it, if it was pending.
+    pub approved_by: Option<String>,
+    /// The person that the approving key named.
+    pub approver: Option<String>,
+    /// The name that its request had.
+    pub idempotency_key: Option<String>,
+    /// How its snapshot is compared.
+    pub compare: Rules,
+    /// Left out for a key that may not see values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
+    pub source_snapshot: Option<Json>,
+}
+
+impl Grant {
+    /// The grant as the agent's side may see it: with nothing that came from the source.
+    pub fn without_values(self) -> Self {
+        Self { source_snapshot: None, ..self }
+    }
+}
+
+/// A request for a grant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct IssueRequest {
+    /// Who may use the grant.
+    pub recipient: String,
+    /// One or more scopes, separated by spaces.
+    pub scope: String,
+    /// The name of the source that it is to rest on.
+    pub source: String,
+    /// A duration such as "15m". Give this or `ttl_hours`.
+    pub ttl: Option<String>,
+    /// The lifetime in hours.
+    pub ttl_hours: Option<f64>,
+    /// Whom or what to look up in the source. The recipient, if left out.
+    pub subject: Option<Subject>,
+    /// JSON Pointers into a call's arguments, and the values that they must have.
+    #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Value>))]
+    pub bind: BTreeMap<String, Json>,
+    /// How many calls it allows. If left out: one if `pending`, otherwise any number.
+    pub uses: Option<u32>,
+    /// It allows nothing until an issuer approves it.
+    #[serde(default)]
+    pub pending: bool,
+    /// Asking again under the same key gives a further token for the same grant.
+    pub idempotency_key: Option<String>,
+}
+
+impl IssueRequest {
+    /// For a grant on the recipient's own record, with no binding and no limit on its uses.
+    pub fn new(recipient: &str, scope: &str, source: &str, ttl: &str) -> Self {
+        Self {
+            recipient: recipient.into(),
+            scope: scope.into(),
+            source: source.into(),
+            ttl: Some(ttl.into()),
+            ..Self::default()
+        }
+    }
+}
+
+/// A grant, and a token for it. The token is stored only as a hash, so it is never shown again.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Issued {
+    /// What the recipient shows with each call.
+    pub token: String,
+    /// The grant.
+    pub grant: Grant,
+}
+
+impl fmt::Debug for Issued {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Issued").field("grant", &self.grant).finish_non_exhaustive()
+    }
+}
+
+/// A call that is being attempted.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CheckRequest {
+    /// Without one, the answer is BLOCK `no_grant`.
+    pub token: Option<String>,
+    /// Who is calling.
+    pub recipient: String,
+    /// Exactly one scope, with no `*`.
+    pub scope: String,
+    /// What a grant's `bind` points into.
+    #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Value>))]
+    pub arguments: Option<Json>,
+    /// The `record_id` of the ALLOW of this same call, which has paused since.
+    pub continues: Option<String>,
+}
+
+impl CheckRequest {
+    /// A call with no arguments.
+    pub fn new(token: &str, recipient: &str, scope: &str) -> Self {
+        Self {
+            token: Some(token.into()),
+            recipient: recipient.into(),
+            scope: scope.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Tells this call from every other. The token is in it, so the store cannot be used to guess arguments.
+    pub fn digest(&self) -> Result<String, Error> {
+        let canonical = |json: &str| {
+            offload::sized(json.len(), || {
+                Document::parse(json).map(|document| document.root().to_canonical())
+            })
+        };
+        let arguments = self.arguments.as_ref().map(|arguments| canonical(arguments.get())).transpose();
+        let arguments = arguments.map_err(|error| Error::invalid("arguments", error.fault))?;
+        Ok(digest::fingerprint(&[
+            self.token.as_deref().unwrap_or_default(),
+            &self.scope,
+            &arguments.unwrap_or_default(),
+        ]))
+    }
+}
+
+/// Missing is not null: `"arguments": null` is a value that a grant can bind.
+fn even_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(from).map(Some)
+}
+
+/// Which grants to list.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct GrantFilter {
+    /// From 1 to 1000; 100 if left out. A page of large grants is shorter.
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only this recipient's.
+    pub recipient: Option<String>,
+    /// Only those whose request had this name.
+    pub idempotency_key: Option<String>,
+}
+
+/// Grants, newest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct GrantPage {
+    /// This page.
+    pub grants: Vec<Grant>,
+    /// Null on the last page.
+    pub next: Option<String>,
+}

@@ -1,0 +1,33 @@
+//! Regrant's gate, for any source and any store.
+//!
+//! A [`Gate`] joins three parts: an [`Engine`], which runs Regrant's core as a WebAssembly component with no
+//! imports; [`Source`]s, which it reads; and a [`Store`], which holds grants and evidence. This crate has no
+//! source and no store, and so no HTTP client, TLS, YAML, TOML or SQL. The crate `regrant` adds those.
+//!
+//! `examples/own_store.rs` is a whole program with a source and a store of its own.
+#![forbid(unsafe_code)]
+
+mod boundary;
+mod engine;
+mod error;
+pub mod evidence;
+mod gate;
+mod grant;
+pub mod limits;
+pub mod memory;
+mod record;
+pub mod source;
+pub mod store;
+#[doc(hidden)]
+pub mod support;
+
+pub use async_trait::async_trait;
+pub use boundary::Boundary;
+pub use engine::{COMPONENT, Engine, WIT, wasmtime};
+pub use error::{Cause, Error, StoreError};
+pub use gate::{Builder, Gate, OwnFiles, Policy, Probe, Sample, verify};
+pub use grant::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Rules};
+pub use record::{Delta, Record, Version};
+pub use regrant_core::{Advice, Decision, Outage, Reason, Status, evidence::Verified};
+pub use source::Source;
+pub use store::Store;

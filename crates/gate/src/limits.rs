@@ -1,0 +1,42 @@
+//! The limits on a gate's own work, each with its reason. Those on what it takes are in [`regrant_core::limits`].
+
+use std::time::Duration;
+
+/// How long a read may take, unless its policy says. A directory that is slower than this is in trouble.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// However many checks wait, a source is not asked more than this many things at once.
+pub const CONCURRENT_READS: usize = 256;
+
+/// A list in pages is read until two passes in a row agree. One change costs a third pass.
+pub const MAX_PASSES: usize = 3;
+
+/// A read waits for the one before it, so that others can join, but never longer than this.
+pub const COALESCE_WAIT: Duration = Duration::from_millis(5);
+
+/// Work that has waited this long for memory is refused as overloaded.
+pub const MEMORY_WAIT: Duration = Duration::from_secs(10);
+
+/// An export holds its largest record for as long as its reader likes, so few run at once.
+pub const MAX_EXPORTS: usize = 2;
+
+/// An export that has waited this long for its turn is refused as overloaded.
+pub const EXPORT_WAIT: Duration = Duration::from_secs(10);
+
+/// Requests with neither a key nor a known token cost at most one record in this time.
+pub const COUNT_EVERY: Duration = Duration::from_secs(60);
+
+/// WebAssembly memory never shrinks, so the instances that are kept have at most this much between them.
+pub const IDLE_INSTANCE_BYTES: usize = 32 << 20;
+
+/// How many requests may wait on one source, unless the builder says: a second's worth on a slow one.
+pub const DEFAULT_MAX_WAITING: usize = 2048;
+
+/// The most memory for one call into the component. The worst documents tried, at the core's limits, took 500 MiB.
+pub const CALL_MEMORY: usize = 1 << 30;
+
+/// The most time for one such call. The same documents took 6 seconds.
+pub const CALL_TIME: Duration = Duration::from_secs(10);
+
+/// The same in instructions, for an engine that counts those.
+pub const CALL_FUEL: u64 = 40_000_000_000;

@@ -1,0 +1,51 @@
+//! Whom or what a source is asked about.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// Whom or what a grant's source is asked about. It is always data, never syntax.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a string, or an object of strings")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Subject {
+    /// Fills `{subject}`.
+    One(String),
+    /// Each value fills the placeholder of its key.
+    Named(BTreeMap<String, String>),
+}
+
+impl Subject {
+    /// The value for the placeholder `{name}`.
+    pub fn get(&self, name: &str) -> Result<&str, Error> {
+        let value = match self {
+            Self::One(value) => Some(value).filter(|_| name == "subject"),
+            Self::Named(values) => values.get(name),
+        };
+        match value {
+            None => Err(Error::invalid(
+                "subject",
+                format_args!("has no \"{name}\" for the source's {{{name}}}; give an object with that key"),
+            )),
+            Some(value) if value.is_empty() || value.len() > 1024 || value.contains(char::is_control) => {
+                Err(Error::invalid("subject", "must be 1 to 1024 bytes long, with no control character"))
+            }
+            Some(value) => Ok(value),
+        }
+    }
+}
+
+impl From<&str> for Subject {
+    fn from(value: &str) -> Self {
+        Self::One(value.to_owned())
+    }
+}
+
+/// As JSON, which tells every subject from every other.
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}

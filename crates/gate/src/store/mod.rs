@@ -1,0 +1,186 @@
+//! What a gate asks of the place where it keeps grants and evidence.
+
+mod change;
+mod timeline;
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+use jiff::Timestamp;
+
+pub use self::{
+    change::{Change, Entry, Evidence, NewGrant},
+    timeline::{Lifetime, Timeline},
+};
+use crate::{
+    Boundary, Error, GrantFilter, Status,
+    evidence::{PublicKey, Seal},
+    source::Unreachable,
+};
+
+/// Keeps grants and evidence. A check needs the methods that have no default. The defaults of the others
+/// say that this store does not do that.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Makes a change and records it, as one step, in one order for all who share the store. It returns the
+    /// number of the log's last record once that is durable. If the entry's conditions do not hold, it writes
+    /// nothing and returns None.
+    async fn commit(&self, entry: Entry) -> Result<Option<u64>, Error>;
+
+    /// A grant as it was last committed.
+    async fn find(&self, lookup: Lookup<'_>) -> Result<Option<Found>, Error>;
+
+    /// The highest value that an entry has given for this `version` counter.
+    async fn highest_version(&self, counter: &str) -> Result<Option<u64>, Error>;
+
+    /// Whether the ALLOW numbered `seq` was for this call, and has not been continued.
+    async fn is_open(&self, seq: u64, call: &str) -> Result<bool, Error>;
+
+    /// What [`Timeline::past_expiry`] says of the log, as of this process's last commit or later.
+    fn time_past_expiry(&self, lifetime: Lifetime) -> Option<Timestamp>;
+
+    /// The key that verifies the evidence.
+    fn public_key(&self) -> PublicKey;
+
+    /// The log. With `before`, it ends at the last whole minute before that time.
+    async fn export(&self, before: Option<Timestamp>) -> Result<Export, Error>;
+
+    /// A whole grant of about `size` bytes. A store that ever says [`Found::Large`] must provide it.
+    async fn load(&self, grant_id: &str, _size: usize) -> Result<Option<GrantRow>, Error> {
+        match self.find(Lookup::Id(grant_id)).await? {
+            Some(Found::Large { .. }) => Err(unsupported("load a large grant")),
+            Some(Found::Small(row)) => Ok(Some(row)),
+            None => Ok(None),
+        }
+    }
+
+    /// At most `limit` of the grants that match, newest first.
+    async fn page(&self, _filter: &GrantFilter, _limit: u32) -> Result<Page, Error> {
+        Err(unsupported("list grants"))
+    }
+
+    /// Whose a grant is, for a gateway.
+    async fn holder(&self, _lookup: Lookup<'_>) -> Result<Option<Holder>, Error> {
+        Err(unsupported("serve a gateway"))
+    }
+
+    /// A grant's status, for a gateway.
+    async fn status(&self, _grant_id: &str) -> Result<Option<Status>, Error> {
+        Err(unsupported("serve a gateway"))
+    }
+
+    /// Deletes the records up to a checkpoint of this log, and commits `record` as the evidence of that.
+    async fn prune(&self, _through: &Seal, _record: Evidence) -> Result<(), Error> {
+        Err(unsupported("prune its log"))
+    }
+
+    /// Whether the agent can reach the store. None if there is nothing to add to the gate's own files.
+    async fn boundary(&self) -> Result<Option<Boundary>, Unreachable> {
+        Ok(None)
+    }
+
+    /// Whether it answers, and takes writes.
+    async fn ready(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Commits what is waiting, and takes no more writes.
+    async fn close(&self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::invalid("store", format_args!("this one cannot {what}"))
+}
+
+/// A way to name a grant.
+#[derive(Clone, Copy, Debug)]
+pub enum Lookup<'a> {
+    /// By its id.
+    Id(&'a str),
+    /// By the hash of one of its tokens.
+    Token(&'a str),
+    /// By the request that made it.
+    Request {
+        /// The key that asked.
+        key: &'a str,
+        /// The name that it gave the request.
+        idempotency_key: &'a str,
+    },
+    /// By the gateway's session that was last claimed for it.
+    Session(&'a str),
+}
+
+/// A grant, or what it takes to load it. A snapshot can be 8 MiB, so the gate finds the memory first.
+pub enum Found {
+    /// The grant.
+    Small(GrantRow),
+    /// One for [`Store::load`].
+    Large {
+        /// Its id.
+        id: String,
+        /// The length of its body.
+        size: usize,
+        /// Its source's name, if that is known.
+        source: Option<String>,
+    },
+}
+
+/// A grant's terms, and its state now.
+#[derive(Clone, Debug)]
+pub struct GrantRow {
+    /// The text that it was issued with.
+    pub body: String,
+    /// What has been done to it.
+    pub status: Status,
+    /// How many uses were spent.
+    pub used: u64,
+    /// The key that approved it.
+    pub approved_by: Option<String>,
+    /// The person that this key named.
+    pub approver: Option<String>,
+    /// The highest value of its `version` counter.
+    pub highest_version: Option<u64>,
+    /// The number of a record from before its issue, and after every earlier commit.
+    pub issued_after: u64,
+}
+
+impl GrantRow {
+    /// A grant that has just been issued, after the record numbered `issued_after`.
+    pub fn new(grant: &NewGrant, issued_after: u64) -> Self {
+        Self {
+            body: grant.body.clone(),
+            status: grant.status,
+            used: 0,
+            approved_by: None,
+            approver: None,
+            highest_version: None,
+            issued_after,
+        }
+    }
+}
+
+/// A grant's id and its recipient.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    /// The grant.
+    pub grant_id: String,
+    /// Who may use it.
+    pub recipient: String,
+}
+
+/// Part of a list of grants.
+pub struct Page {
+    /// The id of each, and the length of its body.
+    pub grants: Vec<(String, usize)>,
+    /// Whether older ones match too.
+    pub has_more: bool,
+}
+
+/// A log on its way out of the store.
+pub struct Export {
+    /// How many records it has.
+    pub records: u64,
+    /// Its whole lines, several at a time. The last is a checkpoint.
+    pub chunks: BoxStream<'static, Result<String, Error>>,
+}

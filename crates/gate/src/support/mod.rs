@@ -1,0 +1,10 @@
+//! Plumbing that Regrant's own crates share. It is not part of the API.
+
+pub mod cause;
+pub mod descriptors;
+pub mod digest;
+pub mod files;
+pub mod mutex;
+pub mod offload;
+pub mod random;
+pub mod text;

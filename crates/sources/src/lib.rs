@@ -1,0 +1,41 @@
+//! The sources that Regrant reads, and the checks that an agent cannot write them.
+//!
+//! Each kind of source is a feature: `file`, `http`, `sqlite` and `postgres`.
+#![forbid(unsafe_code)]
+
+mod all;
+pub mod boundary;
+#[cfg(feature = "file")]
+mod file;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "tls")]
+#[doc(hidden)]
+pub mod net;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod sql;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod template;
+
+#[cfg(feature = "file")]
+pub use self::file::{File, toml_to_json};
+#[cfg(feature = "http")]
+pub use self::http::{Gone, HeaderSetting, Http, HttpSettings, OAuth, Pages, is_credential_header};
+#[cfg(feature = "postgres")]
+pub use self::postgres::{Postgres, PostgresSettings};
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::{Sqlite, SqliteSettings};
+pub use self::{all::All, template::Template};
+
+/// The private parsers, for the targets in tests/fuzz.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::{
+        file::{toml::convert as toml_to_json, yaml::convert as yaml_to_json},
+        http::secrets::Secrets,
+    };
+}

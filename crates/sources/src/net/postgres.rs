@@ -1,0 +1,143 @@
+//! Pools of PostgreSQL connections.
+//!
+//! Nothing here outlasts a transaction: no session setting, and no prepared statement. A pooler may
+//! drop the options of a connection without a word, and may give each transaction to another session.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use deadpool_postgres::{Manager, Object, PoolError};
+use regrant_gate::{Error, Outage, source::Unreachable, support::cause::root_cause};
+use tokio_postgres::{
+    Config,
+    config::{Host, SslMode},
+};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+#[derive(Clone)]
+pub struct Pool {
+    connections: deadpool_postgres::Pool,
+    /// The servers and the database, without the credentials.
+    pub address: String,
+    /// The statements that give a transaction its settings.
+    settings: Arc<str>,
+}
+
+impl Pool {
+    /// Connects lazily. Each transaction has `settings`, whatever the role's defaults say. Their values are SQL.
+    /// TLS always checks the certificate and the name, and is the default except on this machine.
+    pub fn new(
+        url: &str,
+        ca_file: Option<&Path>,
+        settings: &[(&str, &str)],
+        size: usize,
+    ) -> Result<Self, Error> {
+        // The rest of such a password would be taken for the host's name, and sent to a name server.
+        if url.contains("://") && url.split('?').next().is_some_and(|start| start.matches('@').count() > 1) {
+            return Err(Error::invalid(
+                "",
+                "has more than one \"@\"; in a user's name or a password, write it as %40",
+            ));
+        }
+        let url = url
+            .replace("sslmode=verify-full", "sslmode=require")
+            .replace("sslmode=verify-ca", "sslmode=require");
+        let mut config: Config = url.parse().map_err(|_| {
+            Error::invalid(
+                "",
+                "is not a connection URL such as postgres://user:password@host/database?sslmode=require",
+            )
+        })?;
+        let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if !super::is_loopback(name));
+        if config.get_ssl_mode() == SslMode::Prefer {
+            let local = config.get_hosts().iter().all(is_local)
+                && config.get_hostaddrs().iter().all(|address| address.is_loopback());
+            config.ssl_mode(if local && ca_file.is_none() { SslMode::Disable } else { SslMode::Require });
+        }
+        let tls =
+            if config.get_ssl_mode() == SslMode::Disable { super::no_tls()? } else { super::tls(ca_file)? };
+
+        let hosts = config.get_hosts().iter().map(|host| match host {
+            Host::Tcp(name) => name.clone(),
+            #[cfg(unix)]
+            Host::Unix(path) => path.display().to_string(),
+        });
+        let hosts: Vec<String> =
+            hosts.chain(config.get_hostaddrs().iter().map(ToString::to_string)).collect();
+        let ports: Vec<String> = config.get_ports().iter().map(ToString::to_string).collect();
+        let database = config.get_dbname().or(config.get_user()).unwrap_or_default();
+        let address = format!("postgres://{}:{}/{database}", hosts.join(","), ports.join(","));
+
+        let settings = settings.iter().chain(&[("jit", "off")]);
+        let settings: String = settings.map(|(name, value)| format!("SET LOCAL {name} = {value};")).collect();
+        config.application_name("regrant").connect_timeout(Duration::from_secs(5));
+        let manager = Manager::new(config, MakeRustlsConnect::new(tls));
+        let connections =
+            deadpool_postgres::Pool::builder(manager).max_size(size).build().map_err(Error::internal)?;
+        Ok(Self { connections, address, settings: settings.into() })
+    }
+
+    /// The statements that begin a transaction of this mode, such as `READ ONLY`.
+    pub fn begin(&self, mode: &str) -> String {
+        format!("BEGIN {mode}; {}", self.settings)
+    }
+
+    pub async fn lease(&self) -> Result<Lease, PoolError> {
+        Ok(Lease(Some(self.connections.get().await?)))
+    }
+
+    /// Closes the idle connections: when one turns out to be dead, the rest most likely are too.
+    pub fn drop_idle(&self) {
+        drop(self.connections.retain(|_, _| false));
+    }
+}
+
+/// A connection that goes back to its pool only by [`Lease::release`]. One that was abandoned in
+/// the middle of a statement or a transaction is closed, so that nobody waits behind it.
+pub struct Lease(Option<Object>);
+
+impl Lease {
+    pub fn release(mut self) {
+        self.0.take();
+    }
+}
+
+impl std::ops::Deref for Lease {
+    type Target = Object;
+
+    #[expect(clippy::expect_used, reason = "it is taken only as the lease ends")]
+    fn deref(&self) -> &Object {
+        self.0.as_ref().expect("a live lease")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Object::take));
+    }
+}
+
+/// What went wrong, without the server's words where they could quote a row.
+pub fn describe(error: &PoolError) -> String {
+    let PoolError::Backend(error) = error else { return error.to_string() };
+    match error.as_db_error() {
+        // Connection, authorisation, catalog, syntax and privilege, resource and operator errors name only objects.
+        Some(db)
+            if ["08", "25", "28", "3D", "3F", "42", "53", "55", "57"]
+                .iter()
+                .any(|class| db.code().code().starts_with(class)) =>
+        {
+            format!("{} (SQLSTATE {})", db.message(), db.code().code())
+        }
+        Some(db) => format!("the statement failed with SQLSTATE {}", db.code().code()),
+        None => root_cause(error).to_string(),
+    }
+}
+
+/// A failure as a source's outage.
+pub(crate) fn outage(error: impl Into<PoolError>) -> Unreachable {
+    let error = error.into();
+    let code = if let PoolError::Backend(error) = &error { error.code() } else { None };
+    // 57P is a server that is stopping or starting.
+    let answered = code.is_some_and(|code| !code.code().starts_with("57P") && !code.code().starts_with("08"));
+    Unreachable::new(if answered { Outage::SourceError } else { Outage::NoAnswer }, describe(&error))
+}

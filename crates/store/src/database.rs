@@ -1,0 +1,125 @@
+//! The little that the store asks of a database.
+
+use async_trait::async_trait;
+use regrant_gate::{Boundary, Error, StoreError, source::Unreachable};
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Null,
+    Integer(i64),
+    Text(String),
+    /// Text that no SQL looks into, so it may be stored compressed. It is read back as `Text`.
+    Opaque(String),
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<&String> for Value {
+    fn from(text: &String) -> Self {
+        Self::Text(text.clone())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<u64> for Value {
+    fn from(number: u64) -> Self {
+        Self::Integer(number.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+/// SQL that both databases take. Parameters must first appear in order, as SQLite numbers them so.
+#[derive(Clone)]
+pub struct Statement {
+    pub sql: &'static str,
+    pub parameters: Vec<Value>,
+    /// It may scan many rows or return many bytes, so it must not run on a runtime's own thread.
+    pub is_long: bool,
+}
+
+impl Statement {
+    pub fn long(self) -> Self {
+        Self { is_long: true, ..self }
+    }
+}
+
+macro_rules! sql {
+    ($sql:expr $(, $parameter:expr)* $(,)?) => {
+        $crate::database::Statement { sql: $sql, parameters: vec![$($parameter.into()),*], is_long: false }
+    };
+}
+pub(crate) use sql;
+
+/// A row, whose columns are taken in order.
+pub struct Row(pub std::vec::IntoIter<Value>);
+
+impl Row {
+    pub fn maybe_text(&mut self) -> Option<String> {
+        if let Some(Value::Text(text)) = self.0.next() { Some(text) } else { None }
+    }
+
+    pub fn maybe_number(&mut self) -> Option<u64> {
+        if let Some(Value::Integer(number)) = self.0.next() { number.try_into().ok() } else { None }
+    }
+
+    pub fn text(&mut self) -> Result<String, Error> {
+        self.maybe_text().ok_or_else(damaged)
+    }
+
+    pub fn number(&mut self) -> Result<u64, Error> {
+        self.maybe_number().ok_or_else(damaged)
+    }
+}
+
+pub fn damaged() -> Error {
+    Error::Store(StoreError::Damaged)
+}
+
+#[async_trait]
+pub trait Database: Send + Sync {
+    /// Reads what has been committed.
+    async fn query(&self, statement: Statement) -> Result<Vec<Row>, Error>;
+
+    /// Waits until no other host is writing, and runs `first`. Dropping the transaction rolls it back.
+    async fn begin(&self, first: Statement) -> Result<(Box<dyn Transaction>, Vec<Row>), Error>;
+
+    /// Frees the space that is set aside for a full disk. False if there is none.
+    fn release_reserve(&self) -> bool {
+        false
+    }
+
+    /// Sets that space aside again.
+    fn keep_reserve(&self) {}
+
+    /// Leaves the store whole on its disk. It may block.
+    fn close(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    async fn boundary(&self) -> Result<Option<Boundary>, Unreachable>;
+}
+
+#[async_trait]
+pub trait Transaction: Send {
+    /// Runs statements in order, and returns the rows of each.
+    async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, Error>;
+
+    /// Runs statements that are written for PostgreSQL, and that may rewrite whole tables.
+    async fn run_script(&mut self, script: &str) -> Result<(), Error>;
+
+    async fn commit(self: Box<Self>) -> Result<(), Error>;
+}

@@ -1,0 +1,27 @@
+//! The limits on the store's work, each with its reason.
+
+use std::time::Duration;
+
+/// Beyond this many waiting writes, the disk is the problem and waiting longer will not help.
+pub const MAX_QUEUED: usize = 8192;
+
+/// A write that has waited this long for its turn is not begun.
+pub const QUEUE_TIME: Duration = Duration::from_secs(10);
+
+/// No caller waits longer than this, even for a disk that has hung.
+pub const WRITE_TIME: Duration = Duration::from_secs(20);
+
+/// A group stops growing at this many writes, so that none waits long behind it.
+pub const GROUP_ENTRIES: usize = 1024;
+
+/// Or at this many bytes.
+pub const GROUP_BYTES: usize = 16 << 20;
+
+/// A page of grants stops growing at this many bytes.
+pub const PAGE_BYTES: u64 = 8 << 20;
+
+/// An export holds about this much in memory at a time.
+pub const EXPORT_CHUNK_BYTES: u64 = 1 << 20;
+
+/// Pruning deletes this many rows in a transaction, so that checks do not wait long behind it.
+pub const DELETE_ROWS: u64 = 2000;

@@ -1,0 +1,43 @@
+//! Opening an SQLite store.
+
+use std::{path::Path, sync::Arc};
+
+use regrant_gate::{Error, StoreError, evidence::SigningKey};
+
+use super::{Reserve, Sqlite, head_path};
+use crate::{SqlStore, head_file::HeadFile};
+
+fn open_sqlite_files(path: &Path, head_file: Option<&Path>) -> Result<(Arc<Sqlite>, HeadFile), Error> {
+    let mut head_file = HeadFile::open(&head_path(path, head_file), false)?;
+    if let Some(noted) = head_file.read()?.filter(|noted| noted.head.seq > 0 && !path.exists()) {
+        let (path, seq) = (path.display(), noted.head.seq);
+        return Err(Error::Store(StoreError::RolledBack(format!(
+            "{path} is missing, but its log had reached record {seq}; put it back, or run `regrant restore FILE` \
+             with a backup, or `regrant restore` to begin an empty one"
+        ))));
+    }
+    Ok((Arc::new(Sqlite::open(path)?), head_file))
+}
+
+impl SqlStore {
+    /// Opens an SQLite file, creating it if need be. The log's head is noted beside it, in a file with the
+    /// extension `head`, and a store that does not extend that head does not open.
+    pub async fn sqlite(path: &Path, key: SigningKey) -> Result<Self, Error> {
+        Self::sqlite_with_head(path, None, key).await
+    }
+
+    /// The same, with the head noted in `head_file` if that is given.
+    pub async fn sqlite_with_head(
+        path: &Path,
+        head_file: Option<&Path>,
+        key: SigningKey,
+    ) -> Result<Self, Error> {
+        // A host must be able to start on a full disk, to revoke and to archive.
+        let reserve = Reserve::beside(path);
+        reserve.release();
+        let (database, head_file) = open_sqlite_files(path, head_file).inspect_err(|_| reserve.keep(0))?;
+        let opened = Self::open(database.clone(), key, head_file).await;
+        database.set_reserve_aside();
+        opened
+    }
+}

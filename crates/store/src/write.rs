@@ -1,0 +1,118 @@
+//! A write, as SQL.
+
+use regrant_gate::{
+    memory::Lease,
+    store::{Change, Entry, Evidence, Lifetime, NewGrant},
+};
+
+use crate::database::{Statement, sql};
+
+/// What the writer commits as one.
+#[derive(Clone, Default)]
+pub struct Write {
+    /// It returns a row only if the write may go ahead.
+    pub condition: Option<Statement>,
+    /// What to run if it does.
+    pub effects: Vec<Statement>,
+    pub record: Option<Evidence>,
+    pub open_call: Option<String>,
+    pub lifetime: Option<Lifetime>,
+    /// It must go ahead on a full disk, since it takes access away or makes room.
+    pub is_urgent: bool,
+    /// Held until the record is on disk, even if its caller has gone.
+    pub _lease: Option<Lease>,
+}
+
+impl Write {
+    pub fn of(effects: Vec<Statement>) -> Self {
+        Self { effects, ..Self::default() }
+    }
+
+    pub fn only_if(condition: Statement) -> Self {
+        Self { condition: Some(condition), ..Self::default() }
+    }
+
+    pub fn urgent(self) -> Self {
+        Self { is_urgent: true, ..self }
+    }
+}
+
+impl From<Entry> for Write {
+    fn from(Entry { change, record, open_call, counter, lifetime, lease }: Entry) -> Self {
+        let mut write = Self { record, open_call, lifetime, _lease: lease, ..change.into() };
+        write.effects.extend(counter.map(|(id, seen)| {
+            sql!("INSERT INTO counters VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET highest = $2 WHERE counters.highest < $2", id, seen)
+        }));
+        write
+    }
+}
+
+impl From<Change> for Write {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::Nothing => Self::default(),
+            Change::Issue { grant, token_hash } => {
+                Self { effects: vec![add_token(token_hash, &grant.id)], ..Self::only_if(add_grant(grant)) }
+            }
+            Change::Token { grant_id, token_hash } => Self {
+                effects: vec![add_token(token_hash, &grant_id)],
+                ..Self::only_if(sql!("SELECT used FROM grants WHERE id = $1", grant_id))
+            },
+            Change::Approve { grant_id, key, approver } => Self::only_if(sql!(
+                "UPDATE grants SET status = 'active', approved_by = $1, approver = $2 WHERE id = $3 AND status = 'pending' RETURNING used",
+                key,
+                approver,
+                grant_id,
+            )),
+            Change::Revoke { grant_id } => Self::only_if(sql!(
+                "UPDATE grants SET status = 'revoked' WHERE id = $1 AND status <> 'revoked' RETURNING used",
+                grant_id
+            ))
+            .urgent(),
+            Change::RequireActive { grant_id } => {
+                Self::only_if(sql!("SELECT used FROM grants WHERE id = $1 AND status = 'active'", grant_id))
+            }
+            Change::Spend { grant_id } => Self::only_if(sql!(
+                "UPDATE grants SET used = used + 1 WHERE id = $1 AND status = 'active' AND used < uses RETURNING used",
+                grant_id
+            )),
+            Change::Continue { grant_id, seq, call } => Self::only_if(sql!(
+                "UPDATE evidence SET open_call = NULL WHERE seq = $1 AND open_call = $2 \
+                 AND EXISTS (SELECT 1 FROM grants WHERE id = $3 AND status = 'active') RETURNING seq",
+                seq,
+                call,
+                grant_id,
+            )),
+            Change::ClaimSession { id, holder, is_new } => Self::only_if(sql!(
+                "INSERT INTO sessions VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET recipient = $2, grant_id = $3 \
+                 WHERE sessions.recipient = $2 OR CAST($4 AS BIGINT) = 1 RETURNING id",
+                id,
+                holder.recipient,
+                holder.grant_id,
+                u64::from(is_new),
+            )),
+            Change::EndSession { id } => Self::of(vec![sql!("DELETE FROM sessions WHERE id = $1", id)]),
+        }
+    }
+}
+
+fn add_token(hash: String, grant_id: &str) -> Statement {
+    sql!("INSERT INTO tokens VALUES ($1, $2)", hash, grant_id)
+}
+
+fn add_grant(grant: NewGrant) -> Statement {
+    sql!(
+        "INSERT INTO grants VALUES ($1, $2, $3, 0, $4, $5, $6, $7, NULL, NULL, $8, $9, $10, \
+         (SELECT seq FROM checkpoints ORDER BY position DESC LIMIT 1)) ON CONFLICT DO NOTHING RETURNING used",
+        grant.id,
+        grant.status.code(),
+        grant.uses,
+        grant.expires_at,
+        grant.recipient,
+        grant.requested_by,
+        grant.idempotency_key,
+        grant.counter,
+        grant.body.len() as u64,
+        grant.body,
+    )
+}

@@ -1,0 +1,158 @@
+//! Group commit: whatever arrives during one transaction goes into the next.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use regrant_gate::{Error, StoreError};
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot},
+    time::timeout,
+};
+
+use crate::{
+    committer::Committer,
+    limits::{GROUP_BYTES, GROUP_ENTRIES, MAX_QUEUED, QUEUE_TIME, WRITE_TIME},
+    write::Write,
+};
+
+/// After a group of this size, the next waits a moment to fill. On a fast disk, a busy host would
+/// otherwise spend more on the commits than on the records in them. A quiet one never waits.
+const BUSY: usize = 12;
+const GATHER: Duration = Duration::from_micros(250);
+
+type Outcome = Result<Option<u64>, Error>;
+
+enum Job {
+    Write { entry: Box<Write>, queued_at: Instant, reply: oneshot::Sender<Outcome> },
+    Close(oneshot::Sender<Outcome>),
+}
+
+#[derive(Clone)]
+pub struct Writer {
+    queue: mpsc::Sender<Job>,
+    failing: Arc<AtomicBool>,
+}
+
+fn too_late() -> Error {
+    Error::Store(StoreError::TimedOut("its writer"))
+}
+
+impl Writer {
+    /// Starts a thread that ends with the last clone of the writer.
+    pub fn start(committer: Committer) -> Result<Self, Error> {
+        let (queue, waiting) = mpsc::channel(MAX_QUEUED);
+        let writer = Self { queue, failing: Arc::default() };
+        let worker = Worker { committer, runtime: Handle::current(), failing: writer.failing.clone() };
+        let work = move || worker.serve(waiting);
+        thread::Builder::new().name("regrant-store".into()).spawn(work).map_err(Error::internal)?;
+        Ok(writer)
+    }
+
+    pub async fn commit(&self, entry: Write) -> Outcome {
+        self.ask(|reply| Job::Write { entry: entry.into(), queued_at: Instant::now(), reply }).await
+    }
+
+    /// Commits what is waiting, and then closes the database.
+    pub async fn close(&self) -> Result<(), Error> {
+        self.ask(Job::Close).await.map(drop)
+    }
+
+    async fn ask(&self, job: impl FnOnce(oneshot::Sender<Outcome>) -> Job) -> Outcome {
+        let (reply, outcome) = oneshot::channel();
+        let stopped = || Error::Store(StoreError::Closed);
+        self.queue.try_send(job(reply)).map_err(|error| match error {
+            mpsc::error::TrySendError::Full(_) => Error::Overloaded,
+            mpsc::error::TrySendError::Closed(_) => stopped(),
+        })?;
+        let outcome =
+            timeout(WRITE_TIME, outcome).await.inspect_err(|_| self.failing.store(true, Ordering::Relaxed));
+        outcome.map_err(|_| too_late())?.map_err(|_| stopped())?
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.failing.load(Ordering::Relaxed) || self.queue.is_closed()
+    }
+}
+
+struct Worker {
+    committer: Committer,
+    runtime: Handle,
+    failing: Arc<AtomicBool>,
+}
+
+impl Worker {
+    fn serve(mut self, mut waiting: mpsc::Receiver<Job>) {
+        let (mut last_size, mut closing) = (0, None);
+        while closing.is_none()
+            && let Some(first) = waiting.blocking_recv()
+        {
+            if last_size >= BUSY && waiting.len() < GROUP_ENTRIES {
+                thread::sleep(GATHER);
+            }
+            let (mut entries, mut replies, mut bytes, mut next) = (Vec::new(), Vec::new(), 0, Some(first));
+            while let Some(job) = next {
+                match job {
+                    Job::Close(reply) => closing = Some(reply),
+                    Job::Write { queued_at, reply, .. } if queued_at.elapsed() > QUEUE_TIME => {
+                        drop(reply.send(Err(too_late())));
+                    }
+                    Job::Write { entry, reply, .. } => {
+                        bytes += entry.record.as_ref().map_or(0, |record| record.json.len());
+                        entries.push(*entry);
+                        replies.push(reply);
+                    }
+                }
+                let has_room = entries.len() < GROUP_ENTRIES && bytes < GROUP_BYTES;
+                next = if has_room { waiting.try_recv().ok() } else { None };
+            }
+            last_size = entries.len();
+            let outcomes = if entries.is_empty() { Vec::new() } else { self.commit(entries) };
+            // From inside the runtime, so that waking them all takes one wake-up of a thread.
+            self.runtime.spawn(async move {
+                replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(outcome)));
+            });
+        }
+        let closed = self.committer.database.close();
+        // The head file is released first, so that whoever asked can open the store again.
+        drop(self);
+        closing.map(|reply| reply.send(closed.map(|()| None)));
+    }
+
+    fn commit(&mut self, entries: Vec<Write>) -> Vec<Outcome> {
+        let count = entries.len();
+        let (places, urgent): (Vec<usize>, Vec<Write>) = entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.is_urgent)
+            .map(|(at, entry)| (at, entry.clone()))
+            .unzip();
+        let result = self.runtime.block_on(self.committer.commit(entries));
+        let was_failing = self.failing.swap(result.is_err(), Ordering::Relaxed);
+        if was_failing && result.is_ok() {
+            // The outage may have used some of it.
+            self.committer.database.keep_reserve();
+        }
+        let mut outcomes = match result {
+            Ok(numbers) => return numbers.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error); count],
+        };
+        // The disk may be full. Only these writes ever see the reserve, so checks cannot use it up.
+        if !urgent.is_empty() && self.committer.database.release_reserve() {
+            let numbers = self.runtime.block_on(self.committer.commit(urgent));
+            self.committer.database.keep_reserve();
+            for (at, number) in places.into_iter().zip(numbers.unwrap_or_default()) {
+                if let Some(outcome) = outcomes.get_mut(at) {
+                    *outcome = Ok(number);
+                }
+            }
+        }
+        outcomes
+    }
+}

@@ -1,0 +1,121 @@
+//! The store's own promises, on a real SQLite file and with no gate.
+#![cfg(test)]
+#![cfg(feature = "sqlite")]
+
+use std::{fs, path::Path};
+
+use futures_util::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+use regrant_gate::{
+    Error, Status, Store, StoreError,
+    evidence::SigningKey,
+    store::{Change, Entry, Evidence, Lifetime, Lookup, NewGrant},
+};
+use regrant_store::SqlStore;
+
+async fn open(folder: &Path) -> Result<SqlStore, Error> {
+    SqlStore::sqlite(&folder.join("regrant.db"), SigningKey::load_or_create(&folder.join("key"))?).await
+}
+
+fn recorded(change: Change, at: Timestamp) -> Entry {
+    Entry { record: Some(Evidence::of_the_host("count", at, "requests", 1.into())), ..change.into() }
+}
+
+async fn commit(store: &SqlStore, change: Change) -> Option<u64> {
+    store.commit(recorded(change, Timestamp::now())).await.unwrap()
+}
+
+fn issue(id: &str, status: Status, uses: Option<u64>) -> Change {
+    let grant = NewGrant {
+        id: id.to_owned(),
+        status,
+        uses,
+        expires_at: u64::from(u32::MAX),
+        recipient: "agent".to_owned(),
+        requested_by: "ops".to_owned(),
+        idempotency_key: Some("once".to_owned()),
+        counter: None,
+        body: "{}".to_owned(),
+    };
+    Change::Issue { grant, token_hash: format!("token of {id}") }
+}
+
+fn spend() -> Change {
+    Change::Spend { grant_id: "g".to_owned() }
+}
+
+fn revoke() -> Change {
+    Change::Revoke { grant_id: "g".to_owned() }
+}
+
+#[tokio::test]
+async fn uses_are_never_overspent_and_a_refused_write_has_no_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    commit(&store, issue("g", Status::Active, Some(3))).await.unwrap();
+    let numbers = join_all((0..20).map(|_| commit(&store, spend()))).await;
+    assert_eq!(numbers.into_iter().flatten().collect::<Vec<_>>(), [2, 3, 4]);
+    assert_eq!(store.export(None).await.unwrap().records, 4);
+}
+
+#[tokio::test]
+async fn nothing_that_needs_a_grant_active_follows_its_revocation_even_in_one_group() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    commit(&store, issue("g", Status::Pending, Some(9))).await.unwrap();
+    let approve = || Change::Approve { grant_id: "g".to_owned(), key: "ops".to_owned(), approver: None };
+    let changes = [spend(), approve(), spend(), revoke(), spend(), approve(), revoke()];
+    let numbers = join_all(changes.map(|change| commit(&store, change))).await;
+    assert_eq!(numbers, [None, Some(2), Some(3), Some(4), None, None, None]);
+}
+
+#[tokio::test]
+async fn an_idempotency_key_names_one_grant() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    assert!(commit(&store, issue("g", Status::Active, None)).await.is_some());
+    assert!(commit(&store, issue("h", Status::Active, None)).await.is_none());
+    assert!(store.find(Lookup::Token("token of h")).await.unwrap().is_none());
+    let holder = store.holder(Lookup::Request { key: "ops", idempotency_key: "once" }).await.unwrap();
+    assert_eq!(holder.unwrap().grant_id, "g");
+}
+
+#[tokio::test]
+async fn a_recorded_time_past_a_grants_expiry_turns_down_what_needs_it_in_date() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    let now = Timestamp::now();
+    let lifetime = Lifetime { issued_after: 0, expires_at: now + SignedDuration::from_mins(5) };
+    let in_date = || Entry { lifetime: Some(lifetime), ..recorded(Change::Nothing, now) };
+    assert!(store.commit(in_date()).await.unwrap().is_some());
+    store.commit(recorded(Change::Nothing, lifetime.expires_at)).await.unwrap();
+    assert!(store.commit(in_date()).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn an_old_copy_does_not_open_and_the_reserve_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let (database, copy) = (folder.path().join("regrant.db"), folder.path().join("copy"));
+    for change in [issue("g", Status::Active, None), revoke()] {
+        let store = open(folder.path()).await.unwrap();
+        commit(&store, change).await.unwrap();
+        store.close().await.unwrap();
+        if !copy.exists() {
+            fs::copy(&database, &copy).unwrap();
+        }
+    }
+    fs::copy(&copy, &database).unwrap();
+    assert!(matches!(open(folder.path()).await, Err(Error::Store(StoreError::RolledBack(_)))));
+    fs::remove_file(&database).unwrap();
+    assert!(matches!(open(folder.path()).await, Err(Error::Store(StoreError::RolledBack(_)))));
+    #[cfg(target_os = "linux")]
+    assert!(fs::metadata(folder.path().join("regrant.reserve")).unwrap().len() > 0);
+}
+
+#[tokio::test]
+async fn another_key_does_not_open_it() {
+    let folder = tempfile::tempdir().unwrap();
+    open(folder.path()).await.unwrap().close().await.unwrap();
+    fs::remove_file(folder.path().join("key")).unwrap();
+    assert!(matches!(open(folder.path()).await, Err(Error::Store(StoreError::WrongKey(_)))));
+}
