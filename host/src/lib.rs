@@ -60,7 +60,7 @@ pub use layer::{GateLayer, Guarded};
 pub use regrant_gate::{
     Advice, Builder, COMPONENT, Cause, CheckRequest, Decision, Delta, Engine, Error, Gate, Grant,
     GrantFilter, GrantPage, IssueRequest, Issued, Json, Outage, Policy, Reason, Record, Rules, Source,
-    Status, StoreError, Verified, Version, WIT, async_trait, evidence, verify, wasmtime,
+    Status, StoreError, Verified, Version, WIT, async_trait, evidence, verify, verify_with_keys, wasmtime,
 };
 
 /// Checks that the agent cannot write what decisions rest on, nor read the gate's secrets.
@@ -84,7 +84,7 @@ pub mod source {
 pub mod store {
     #[cfg(feature = "postgres")]
     pub use regrant_store::PostgresStore;
-    pub use regrant_store::{Restored, SqlStore as Store};
+    pub use regrant_store::{Restored, SigningKeys, SqlStore as Store};
 }
 
 /// The private parsers, for the targets in tests/fuzz.

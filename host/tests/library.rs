@@ -223,14 +223,14 @@ async fn a_store_opens_only_if_it_extends_the_noted_head() {
     let key = || SigningKey::load(&path("key")).unwrap();
     Store::backup_sqlite(&path("db"), &path("backup")).unwrap();
     assert!(setting.gate.check("test", &setting.call).await.unwrap().allows());
-    let in_use = Store::restore_sqlite(&path("db"), None, Some(&path("backup")), &key()).await;
+    let in_use = Store::restore_sqlite(&path("db"), None, Some(&path("backup")), key()).await;
     assert!(in_use.unwrap_err().to_string().contains("a host is using it"));
     setting.gate.close().await.unwrap();
     assert!(!path("db-wal").exists());
 
     std::fs::copy(path("backup"), path("db")).unwrap();
     assert!(Store::sqlite(&path("db"), key()).await.err().unwrap().to_string().contains("regrant restore"));
-    let restored = Store::restore_sqlite(&path("db"), None, None, &key()).await.unwrap();
+    let restored = Store::restore_sqlite(&path("db"), None, None, key()).await.unwrap();
     assert_eq!((restored.revoked, restored.seq, restored.noted_seq), (1, 2, Some(2)));
     let store = Store::sqlite(&path("db"), key()).await.unwrap();
     let gate = Gate::builder(Engine::new().unwrap(), store).build().await.unwrap();

@@ -12,6 +12,7 @@ export declare const ADVICE: Record<Exclude<Reason, "source_unchanged">, Advice>
 export declare const DURATION_UNITS: Record<string, number>;
 export declare const MAX_READING = 8388608;
 export declare const MAX_REQUEST = 1048576;
+export declare const MAX_REFERENCE = 256;
 export declare const MAX_PAGE = 1000;
 export declare const MAX_DEPTH = 100;
 export declare const MAX_TTL_HOURS = 87660;

@@ -22,6 +22,11 @@ export function checkLabel(label: string): void;
 export function checkPolicy(policy: string): string;
 
 /**
+ * Checks the caller's own name for a call.
+ */
+export function checkReference(reference: string): void;
+
+/**
  * Decides a case on a source's text, which may be anything. Returns the record, then the
  * reading's `version` counter in decimal if it has one.
  */
@@ -76,6 +81,7 @@ export interface InitOutput {
     readonly canonical: (a: number, b: number) => [number, number, number, number];
     readonly checkLabel: (a: number, b: number) => [number, number];
     readonly checkPolicy: (a: number, b: number) => [number, number, number, number];
+    readonly checkReference: (a: number, b: number) => [number, number];
     readonly decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
     readonly definition: (a: number, b: number) => [number, number, number, number];
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];

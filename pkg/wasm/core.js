@@ -108,6 +108,19 @@ export function checkPolicy(policy) {
 }
 
 /**
+ * Checks the caller's own name for a call.
+ * @param {string} reference
+ */
+export function checkReference(reference) {
+    const ptr0 = passStringToWasm0(reference, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.checkReference(ptr0, len0);
+    if (ret[1]) {
+        throw takeFromExternrefTable0(ret[0]);
+    }
+}
+
+/**
  * Decides a case on a source's text, which may be anything. Returns the record, then the
  * reading's `version` counter in decimal if it has one.
  * @param {string} _case

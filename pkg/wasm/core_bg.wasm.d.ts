@@ -5,6 +5,7 @@ export const admit: (a: number, b: number, c: number, d: number, e: number, f: n
 export const canonical: (a: number, b: number) => [number, number, number, number];
 export const checkLabel: (a: number, b: number) => [number, number];
 export const checkPolicy: (a: number, b: number) => [number, number, number, number];
+export const checkReference: (a: number, b: number) => [number, number];
 export const decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
 export const definition: (a: number, b: number) => [number, number, number, number];
 export const evaluate: (a: number, b: number, c: number) => [number, number, number, number];

@@ -1,6 +1,7 @@
 //! The core behind the `regrant:gate` world. This crate only converts types.
 #![cfg(target_arch = "wasm32")]
 #![expect(unsafe_code, reason = "the generated bindings lift and lower raw memory")]
+#![expect(missing_docs, reason = "the bindings are generated, and regrant.wit documents them")]
 
 mod convert;
 

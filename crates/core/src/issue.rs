@@ -189,7 +189,7 @@ impl<'a> Policy<'a> {
         Err(Error::new(field, format_args!("{what}, so no fact would justify the grant. {advice}")))
     }
 
-    fn justifies(&self, grant: &Grant<'_>, root: Value<'a>) -> Result<(), Error> {
+    pub(crate) fn justifies(&self, grant: &Grant<'_>, root: Value<'a>) -> Result<(), Error> {
         for (pointer, required) in &self.require {
             if !pointer.find_all(root).into_iter().any(|value| fulfils(value, *required, &grant.recipient)) {
                 let wanted = if is_recipient(*required) {

@@ -25,6 +25,7 @@
 
 pub mod answer;
 mod case;
+mod changes;
 mod codes;
 mod decide;
 mod error;
@@ -43,15 +44,16 @@ mod scope;
 mod time;
 
 pub use case::{Case, evaluate, with_case};
+pub use changes::{Change, Difference, changes_to_json, describe_changes};
 pub use codes::{Advice, Continuation, Decision, Outage, Reason, Status};
 pub use decide::{Cleared, Reading, screen};
 pub use error::Error;
 pub use grant::{Binding, Call, Grant, Snapshot};
 pub use issue::{Admitted, Policy, Rejection};
-pub use lifecycle::{Write, check_label, normalise_request};
+pub use lifecycle::{Write, check_label, check_reference, normalise_request};
 pub use noise::Noise;
 pub use record::{Delta, Record, Version};
 pub use request::{admit_request, with_policy};
-pub use rules::Rules;
+pub use rules::{Rules, without_suggestion};
 pub use scope::{CallScope, Scopes};
 pub use time::{DURATION_UNITS, Instant, Ttl, parse_duration};

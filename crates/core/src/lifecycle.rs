@@ -9,7 +9,7 @@ use crate::{
     case::read_binding,
     codes::coded,
     fields::{boolean, count, fields, number, string},
-    limits::{MAX_LABEL, MAX_REQUEST},
+    limits::{MAX_LABEL, MAX_REFERENCE, MAX_REQUEST},
 };
 
 coded!(
@@ -49,6 +49,14 @@ pub fn check_label(label: &str) -> Result<(), Error> {
     Ok(())
 }
 
+/// Checks the caller's own name for a call.
+pub fn check_reference(reference: &str) -> Result<(), Error> {
+    if reference.len() > MAX_REFERENCE {
+        return Err(Error::new("reference", format_args!("is over the limit of {MAX_REFERENCE} bytes")));
+    }
+    Ok(())
+}
+
 /// Checks a request for a grant, and returns it on one line with its defaults filled in and its lifetime
 /// in hours. Two requests that ask for the same grant then have the same value, however they were spelt.
 pub fn normalise_request(request: &str) -> Result<String, Error> {
@@ -68,7 +76,11 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
         "idempotency_key",
     ];
     let [recipient, scope, source, ttl, ttl_hours, subject, bind, uses, pending, key] =
-        fields(root, names, &[])?;
+        fields(root, names, &["reference"])?;
+    // It names one call, so it is no part of what is asked for.
+    if let Some(reference) = root.get("reference").filter(|reference| reference.kind() != Kind::Null) {
+        check_reference(&string(reference).map_err(|error| error.within("reference"))?)?;
+    }
     if let Some(flaw) = root.flaw(None) {
         return Err(Error::new("bind", flaw.fault));
     }

@@ -33,3 +33,13 @@ pub const KEEP_EXPIRED_DAYS: u64 = 30;
 
 /// The most grants on one page of a list.
 pub const MAX_PAGE: u32 = 1000;
+
+/// An export tells its reader to forget the values so far once they take this many bytes, and gives again
+/// those that are still needed. So reading a log takes no more memory for being long.
+pub const VALUE_WINDOW: usize = 32 << 20;
+
+/// The most bytes of values that a reader of a log holds: a full window, and one record's on top.
+pub const MAX_VALUE_BYTES: usize = VALUE_WINDOW + MAX_LINE;
+
+/// The longest `reference`, in bytes: room for any framework's id of a call.
+pub const MAX_REFERENCE: usize = 256;

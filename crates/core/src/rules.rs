@@ -4,6 +4,8 @@ use regrant_json::{Kind, Pointer, Step, Value};
 
 use crate::{Error, error::nearest, limits::MAX_POINTERS, record::push_strings};
 
+const SUGGESTION: &str = "; the nearest path there is";
+
 /// How a snapshot and a reading are compared. The default compares everything.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -188,11 +190,12 @@ pub(crate) fn suggestion(wanted: &Pointer, root: Value<'_>) -> String {
         real.0.push(step);
         value = child;
     }
-    if real.0.is_empty() || real == *wanted {
-        String::new()
-    } else {
-        format!("; the nearest path there is \"{real}\"")
-    }
+    if real.0.is_empty() || real == *wanted { String::new() } else { format!("{SUGGESTION} \"{real}\"") }
+}
+
+/// A rejection's message up to the path that it suggests. That path is not watched, so evidence must not hold it.
+pub fn without_suggestion(message: &str) -> &str {
+    message.split_once(SUGGESTION).map_or(message, |(before, _)| before)
 }
 
 /// Hides all but `watch`, if given, and hides `ignore`. False if nothing watched is there.

@@ -28,6 +28,20 @@ impl Instant {
         )
     }
 
+    /// Reads a time as people type one: how long ago, such as `2h`; a date, which is its start in UTC; or a
+    /// time with an offset.
+    pub fn parse_typed(text: &str, now: Self) -> Result<Self, Error> {
+        let text = text.trim();
+        if let Some(milliseconds) = parse_duration(text).ok().filter(|_| !text.is_empty()) {
+            return Self::from_micros(now.0.saturating_sub((milliseconds * 1000.0) as i64));
+        }
+        Self::parse(text).or_else(|_| Self::parse(&format!("{text}T00:00:00Z"))).map_err(|_| {
+            let expected = "expected how long ago, such as 2h; a date, such as 2026-06-05; \
+                            or a date, a time and an offset, such as 2026-06-05T14:02:00Z";
+            Error::new("", expected)
+        })
+    }
+
     pub(crate) fn misspelt() -> Error {
         Error::new("", "expected a date, a time and an offset (RFC 3339), such as \"2026-06-04T20:00:00Z\"")
     }

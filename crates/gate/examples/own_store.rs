@@ -11,9 +11,9 @@ use futures_util::{TryStreamExt, stream};
 use jiff::Timestamp;
 use regrant_gate::{
     CheckRequest, Engine, Error, Gate, IssueRequest, Policy, Source, Status, Store, async_trait,
-    evidence::{Head, PublicKey, SealKind, SigningKey, seal_line},
+    evidence::{Evidence, Head, PublicKey, SigningKey, ValueWindow, record_line, seal_line, value_line},
     source::{Reading, Subject, Unreachable},
-    store::{Change, Entry, Export, Found, GrantRow, Lifetime, Lookup, NewGrant, Timeline},
+    store::{Change, End, Entry, Export, Found, GrantRow, Lifetime, Lookup, NewGrant, Timeline},
     verify,
 };
 use tokio::sync::watch;
@@ -44,6 +44,7 @@ struct Tables {
     counters: HashMap<String, u64>,
     open_calls: HashMap<u64, String>,
     log: String,
+    values: ValueWindow,
     head: Head,
     timeline: Timeline,
 }
@@ -66,6 +67,17 @@ impl Tables {
             }
             Lookup::Session(_) => None,
         }
+    }
+
+    fn append(&mut self, record: &Evidence) {
+        let mut lines = Vec::from_iter(self.values.make_room().map(str::to_owned));
+        let needed =
+            record.values.iter().filter(|value| self.values.is_needed(value.digest(), value.text().len()));
+        lines.extend(needed.map(|value| value_line(value.digest(), value.text())));
+        let head = record.head_after(&self.head);
+        lines.push(record_line(&self.head, &head.hash, &record.json));
+        self.log.extend(lines.into_iter().map(|line| line + "\n"));
+        self.head = head;
     }
 
     /// None if the change's condition does not hold. Nothing has been changed then.
@@ -140,8 +152,7 @@ impl Store for MemoryStore {
             *highest = seen.max(*highest);
         }
         if let Some(record) = entry.record {
-            tables.log += &record.append_to(&mut tables.head);
-            tables.log += "\n";
+            tables.append(&record);
             tables.timeline.push(tables.head.seq, record.at);
             tables.open_calls.extend(entry.open_call.map(|call| (tables.head.seq, call)));
         }
@@ -173,9 +184,9 @@ impl Store for MemoryStore {
         self.key.public_key()
     }
 
-    async fn export(&self, _before: Option<Timestamp>) -> Result<Export, Error> {
+    async fn export(&self, _end: End<'_>) -> Result<Export, Error> {
         let tables = self.tables();
-        let checkpoint = seal_line(&self.key.seal(SealKind::Checkpoint, &tables.head, Timestamp::now()))?;
+        let checkpoint = seal_line(&self.key.checkpoint(&tables.head, Timestamp::now()))?;
         let log = format!("{}{checkpoint}\n", tables.log);
         Ok(Export { records: tables.head.seq, chunks: Box::pin(stream::iter([Ok(log)])) })
     }

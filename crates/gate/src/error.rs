@@ -37,6 +37,9 @@ pub enum Error {
     /// The id names no grant.
     #[error("there is no such grant")]
     NotFound,
+    /// The id names no record that the store has.
+    #[error("there is no such record; it may have been archived")]
+    NoSuchRecord,
     /// An idempotency key was repeated with other terms.
     #[error("this idempotency_key was already used for a different request")]
     Conflict,

@@ -123,6 +123,9 @@ pub struct IssueRequest {
     pub pending: bool,
     /// Asking again under the same key gives a further token for the same grant.
     pub idempotency_key: Option<String>,
+    /// As in a check: the call that the grant is asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 impl IssueRequest {
@@ -171,6 +174,9 @@ pub struct CheckRequest {
     pub arguments: Option<Json>,
     /// The `record_id` of the ALLOW of this same call, which has paused since.
     pub continues: Option<String>,
+    /// The caller's own name for the call, such as a tool call's id, by which its record can be found. At most 256 bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 impl CheckRequest {

@@ -20,8 +20,8 @@ pub const MEMORY_WAIT: Duration = Duration::from_secs(10);
 /// An export holds its largest record for as long as its reader likes, so few run at once.
 pub const MAX_EXPORTS: usize = 2;
 
-/// An export that has waited this long for its turn is refused as overloaded.
-pub const EXPORT_WAIT: Duration = Duration::from_secs(10);
+/// An export or a search that has waited this long for its turn is refused as overloaded.
+pub const TURN_WAIT: Duration = Duration::from_secs(10);
 
 /// Requests with neither a key nor a known token cost at most one record in this time.
 pub const COUNT_EVERY: Duration = Duration::from_secs(60);
@@ -40,3 +40,6 @@ pub const CALL_TIME: Duration = Duration::from_secs(10);
 
 /// The same in instructions, for an engine that counts those.
 pub const CALL_FUEL: u64 = 40_000_000_000;
+
+/// A search holds a page of records, or one whole record with its values, so few run at once.
+pub const MAX_SEARCHES: usize = 2;

@@ -11,6 +11,7 @@ use regrant_json::push_string;
 use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
 
+/// What is thrown.
 #[derive(Default)]
 pub struct Failure {
     /// `invalid`, `unjustified` or `unreachable`.
@@ -115,6 +116,12 @@ pub fn normalise_request(request: &str) -> Result<String, Failure> {
 #[wasm_bindgen(js_name = checkLabel)]
 pub fn check_label(label: &str) -> Result<(), Failure> {
     Ok(core::check_label(label)?)
+}
+
+/// Checks the caller's own name for a call.
+#[wasm_bindgen(js_name = checkReference)]
+pub fn check_reference(reference: &str) -> Result<(), Failure> {
+    Ok(core::check_reference(reference)?)
 }
 
 /// What the store must do for a decision to count, or `undefined` for nothing.

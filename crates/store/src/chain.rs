@@ -1,23 +1,52 @@
 //! The end of the log, as one transaction finds it and leaves it.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use regrant_gate::{
     Error, StoreError,
-    evidence::{Head, Seal, SealKind, SigningKey, seal_line},
-    store::{Evidence, Timeline},
+    evidence::{Head, Seal, SigningKey, seal_line},
+    store::Timeline,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::database::{Database, Statement, Transaction, Value, damaged, sql};
+use crate::{
+    SigningKeys,
+    database::{Database, Statement, Transaction, damaged, sql},
+    limits::MAX_HOSTS,
+    packed::NewRecord,
+    search,
+};
 
 /// What each commit hands to the next, in the row of its checkpoint.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub timeline: Timeline,
     /// It rises with each restore, which lets the hosts that noted an earlier log go on.
     pub restores: u64,
     /// A host has found that this log does not extend the one that it knew. Only a restore clears it.
     pub diverged: bool,
+    /// The id of the newest shared value.
+    pub last_value: u64,
+    /// The head's number when the log was last pruned: see values.rs.
+    pub swept_at: u64,
+    /// Each host's id and the last record that it saw, the latest last. Once that record has been pruned, only
+    /// this shows a host that the store was not put back meanwhile.
+    hosts: Vec<(u64, u64)>,
+}
+
+impl State {
+    pub fn seen_by(&self, host: u64) -> Option<u64> {
+        self.hosts.iter().find(|(id, _)| *id == host).map(|(_, seq)| *seq)
+    }
+
+    pub fn note_seen(&mut self, host: u64, seq: u64) {
+        if self.seen_by(host) != Some(seq) {
+            self.hosts.retain(|(id, _)| *id != host);
+            self.hosts.push((host, seq));
+            self.hosts.drain(..self.hosts.len().saturating_sub(MAX_HOSTS));
+        }
+    }
 }
 
 pub struct Chain {
@@ -27,6 +56,8 @@ pub struct Chain {
     pub seal: Seal,
     pub head: Head,
     pub state: State,
+    /// As the transaction found it.
+    saved: State,
 }
 
 impl Chain {
@@ -38,7 +69,7 @@ impl Chain {
         let mut row = rows.pop().ok_or_else(damaged)?;
         let (position, minute) = (row.number()?, row.number()?);
         let seal: Seal = serde_json::from_str(&row.text()?).map_err(|_| damaged())?;
-        let state = match row.maybe_text() {
+        let state: State = match row.maybe_text() {
             Some(state) => serde_json::from_str(&state).map_err(|_| damaged())?,
             // Schema 1 kept no state, but its last checkpoint is later than the issue of all its grants.
             None => {
@@ -47,50 +78,52 @@ impl Chain {
                 state
             }
         };
-        Ok((transaction, Self { position, minute, head: seal.chain_head(), seal, state }))
+        Ok((
+            transaction,
+            Self { position, minute, head: seal.chain_head(), seal, saved: state.clone(), state },
+        ))
     }
 
-    /// The chain is only ever extended from a signed head, so a rewritten log never gets a signature.
-    pub fn check_signature(&self, key: &SigningKey) -> Result<(), Error> {
-        if key.public_key().signed(&self.seal) {
-            Ok(())
-        } else {
-            Err(Error::Store(StoreError::WrongKey(
-                "its newest checkpoint was not signed by this host's key".to_owned(),
-            )))
-        }
+    /// The key that signed the head. The chain is only ever extended by that, so a rewritten log never gets a signature.
+    pub fn signer(&self, keys: &SigningKeys) -> Result<Arc<SigningKey>, Error> {
+        let wrong = || {
+            StoreError::WrongKey(
+                "its newest checkpoint was not signed by this host's key, nor by its next one".to_owned(),
+            )
+        };
+        Ok(keys.choose(|key| key.signed(&self.seal)).ok_or_else(wrong)?)
     }
 
-    pub fn append(&mut self, record: &Evidence, open_call: Option<String>) -> Statement {
-        let line = record.append_to(&mut self.head);
-        self.state.timeline.push(self.head.seq, record.at);
-        let size = line.len() as u64;
+    pub fn append(&mut self, record: &NewRecord, value_ids: &[u64]) -> Statement {
+        let evidence = &record.evidence;
+        self.head = evidence.head_after(&self.head);
+        self.state.timeline.push(self.head.seq, evidence.at);
         sql!(
-            "INSERT INTO evidence VALUES ($1, $2, $3, $4)",
+            "INSERT INTO evidence VALUES ($1, $2, $3, '', $4, $5, $6)",
             self.head.seq,
-            size,
-            open_call,
-            Value::Opaque(line)
+            evidence.json.len() as u64,
+            record.open_call.as_ref(),
+            search::microseconds(evidence.at),
+            search::keys_to_bytes(&evidence.search_keys),
+            record.pack(&self.head.hash, value_ids),
         )
     }
 
-    /// Signs the head, if records were appended. The last checkpoint of each minute is kept.
-    pub fn checkpoint(&mut self, key: &SigningKey) -> Result<Option<Statement>, Error> {
-        if self.head.seq == self.seal.seq {
+    /// Signs the head if records were appended, and writes whatever has changed. The last checkpoint of each
+    /// minute is kept.
+    pub fn save(&mut self, key: &SigningKey) -> Result<Option<Statement>, Error> {
+        if self.head.seq != self.seal.seq {
+            let now = Timestamp::now();
+            let minute = now.as_second().unsigned_abs() / 60;
+            if minute != self.minute {
+                self.position += 1;
+                self.minute = minute;
+            }
+            self.seal = key.checkpoint(&self.head, now);
+        } else if self.state == self.saved {
             return Ok(None);
         }
-        let now = Timestamp::now();
-        let minute = now.as_second().unsigned_abs() / 60;
-        if minute != self.minute {
-            self.position += 1;
-            self.minute = minute;
-        }
-        self.seal = key.seal(SealKind::Checkpoint, &self.head, now);
-        self.save().map(Some)
-    }
-
-    pub fn save(&self) -> Result<Statement, Error> {
-        Ok(sql!(
+        Ok(Some(sql!(
             "INSERT INTO checkpoints VALUES ($1, $2, $3, $4, $5) \
              ON CONFLICT (position) DO UPDATE SET seq = $2, line = $3, state = $5",
             self.position,
@@ -98,6 +131,6 @@ impl Chain {
             seal_line(&self.seal)?,
             self.minute,
             serde_json::to_string(&self.state).map_err(Error::internal)?,
-        ))
+        )))
     }
 }

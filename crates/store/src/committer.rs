@@ -2,24 +2,24 @@
 
 use std::sync::{Arc, Mutex};
 
-use regrant_gate::{
-    Error, StoreError,
-    evidence::{Seal, SigningKey},
-    store::Timeline,
-    support::mutex::lock,
-};
+use regrant_gate::{Error, StoreError, evidence::Seal, store::Timeline, support::mutex::lock};
 
 use crate::{
+    SigningKeys,
     chain::Chain,
     database::{Database, Transaction},
     head_file::{HOW_TO_RESTORE, HeadFile, Noted},
+    values::KnownValues,
     write::Write,
 };
 
 pub struct Committer {
     pub database: Arc<dyn Database>,
-    key: Arc<SigningKey>,
+    keys: Arc<SigningKeys>,
+    values: KnownValues,
     head_file: HeadFile,
+    /// The id under which the store knows this host.
+    host: u64,
     noted: Option<Noted>,
     /// The newest checkpoint that this host has seen committed since it started.
     last: Option<Seal>,
@@ -30,11 +30,21 @@ pub struct Committer {
 impl Committer {
     pub fn new(
         database: Arc<dyn Database>,
-        key: Arc<SigningKey>,
+        keys: Arc<SigningKeys>,
         mut head_file: HeadFile,
     ) -> Result<Self, Error> {
         let noted = head_file.read()?;
-        Ok(Self { database, key, head_file, noted, last: None, timeline: Arc::default() })
+        let host = Noted::host(noted.as_ref())?;
+        Ok(Self {
+            database,
+            keys,
+            values: KnownValues::default(),
+            host,
+            head_file,
+            noted,
+            last: None,
+            timeline: Arc::default(),
+        })
     }
 
     /// Conditions run in the order of the records, under the lock that orders the log, so no ALLOW
@@ -44,19 +54,30 @@ impl Committer {
         let mut transaction = self.check_log(transaction, &mut chain).await?;
         let passed = test_conditions(&mut *transaction, &chain, &mut group).await?;
 
-        let (mut writes, mut numbers) = (Vec::new(), Vec::new());
+        if group.iter().any(|write| write.begins_sweep) {
+            chain.state.swept_at = chain.head.seq;
+        }
+        let records =
+            group.iter().zip(&passed).filter_map(|(write, passed)| write.record.as_ref().filter(|_| *passed));
+        let values = records.flat_map(|record| &record.evidence.values).collect();
+        let (mut writes, added) = self.values.add(&mut *transaction, &mut chain, values).await?;
+
+        let mut numbers = Vec::with_capacity(group.len());
         for (write, passed) in group.iter_mut().zip(passed) {
             if passed {
                 writes.append(&mut write.effects);
-                writes
-                    .extend(write.record.take().map(|record| chain.append(&record, write.open_call.take())));
+                if let Some(record) = &write.record {
+                    writes.push(chain.append(record, &self.values.ids(&added, &record.evidence.values)?));
+                }
             }
             numbers.push(passed.then_some(chain.head.seq));
         }
-        writes.extend(chain.checkpoint(&self.key)?);
+        let noted = Noted::take(&mut chain, self.host);
+        writes.extend(chain.save(&self.keys.present())?);
         transaction.run(writes).await?;
         transaction.commit().await?;
-        self.note(chain)?;
+        self.values.learn(added);
+        self.note(chain, noted)?;
         Ok(numbers)
     }
 
@@ -72,7 +93,7 @@ impl Committer {
             )))
         };
         if self.last.as_ref() != Some(&chain.seal) {
-            chain.check_signature(&self.key)?;
+            let key = chain.signer(&self.keys)?;
             if let Some(noted) = &self.noted
                 && let Some(why) = noted.divergence(chain, &mut *transaction).await?
             {
@@ -80,7 +101,7 @@ impl Committer {
                 // has seen this very store go back warns the others, which may have nothing to compare.
                 if self.last.is_some() && !chain.state.diverged {
                     chain.state.diverged = true;
-                    transaction.run(vec![chain.save()?]).await?;
+                    transaction.run(Vec::from_iter(chain.save(&key)?)).await?;
                     transaction.commit().await?;
                 }
                 return Err(refuse(&why));
@@ -92,8 +113,7 @@ impl Committer {
         Ok(transaction)
     }
 
-    fn note(&mut self, chain: Chain) -> Result<(), Error> {
-        let noted = Noted::of(&chain);
+    fn note(&mut self, chain: Chain, noted: Noted) -> Result<(), Error> {
         let has_moved = self.noted.as_ref() != Some(&noted);
         *lock(&self.timeline) = chain.state.timeline;
         self.last = Some(chain.seal);
@@ -119,7 +139,7 @@ async fn test_conditions(
             continue;
         }
         if let Some(record) = &write.record {
-            times.push(u64::MAX, record.at);
+            times.push(u64::MAX, record.evidence.at);
         }
         known.push(write.condition.is_none().then_some(true));
         conditions.extend(write.condition.take());

@@ -8,8 +8,23 @@ pub enum Value {
     Null,
     Integer(i64),
     Text(String),
-    /// Text that no SQL looks into, so it may be stored compressed. It is read back as `Text`.
+    /// Text that no SQL looks into, so it may be stored compressed. [`Row::opaque`] reads it.
     Opaque(String),
+    Bytes(Vec<u8>),
+    /// Only as the `$1` of `= ANY($1)`.
+    Integers(Vec<i64>),
+}
+
+impl Value {
+    pub fn any_of(numbers: impl IntoIterator<Item = u64>) -> Self {
+        Self::Integers(numbers.into_iter().map(|number| number.try_into().unwrap_or(i64::MAX)).collect())
+    }
+}
+
+impl From<Vec<u8>> for Value {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes)
+    }
 }
 
 impl From<&str> for Value {
@@ -74,6 +89,23 @@ impl Row {
 
     pub fn maybe_number(&mut self) -> Option<u64> {
         if let Some(Value::Integer(number)) = self.0.next() { number.try_into().ok() } else { None }
+    }
+
+    pub fn maybe_bytes(&mut self) -> Option<Vec<u8>> {
+        if let Some(Value::Bytes(bytes)) = self.0.next() { Some(bytes) } else { None }
+    }
+
+    /// Text that was written as [`Value::Opaque`]. Compressed, it is its length in four bytes, little-endian,
+    /// and an LZ4 block.
+    pub fn opaque(&mut self) -> Result<String, Error> {
+        match self.0.next() {
+            Some(Value::Text(text)) => Ok(text),
+            Some(Value::Bytes(bytes)) => {
+                let expanded = lz4_flex::block::decompress_size_prepended(&bytes).ok();
+                expanded.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(damaged)
+            }
+            _ => Err(damaged()),
+        }
     }
 
     pub fn text(&mut self) -> Result<String, Error> {

@@ -8,13 +8,14 @@ use std::{
 
 use regrant_gate::{
     Error, StoreError,
-    evidence::{Head, Seal, hash_prefix},
-    support::files,
+    evidence::{Head, Seal},
+    support::{files, random},
 };
 
 use crate::{
     chain::Chain,
-    database::{Transaction, sql},
+    database::{Transaction, damaged, sql},
+    packed::StoredRecord,
 };
 
 pub const HOW_TO_RESTORE: &str = "put the current store back, or run `regrant restore`, which accepts this one and revokes every grant in it";
@@ -24,11 +25,23 @@ pub const HOW_TO_RESTORE: &str = "put the current store back, or run `regrant re
 pub struct Noted {
     pub head: Head,
     pub restores: u64,
+    /// The id under which the store knows this host.
+    pub host: u64,
 }
 
 impl Noted {
-    pub fn of(chain: &Chain) -> Self {
-        Self { head: chain.head.clone(), restores: chain.state.restores }
+    /// Notes a chain's head, in the chain too.
+    pub fn take(chain: &mut Chain, host: u64) -> Self {
+        chain.state.note_seen(host, chain.head.seq);
+        Self { head: chain.head.clone(), restores: chain.state.restores, host }
+    }
+
+    /// The id of the host that has noted something, or else a new one.
+    pub fn host(noted: Option<&Self>) -> Result<u64, Error> {
+        noted.map_or_else(
+            || random::bytes().map(|bytes| u32::from_le_bytes(bytes).into()),
+            |noted| Ok(noted.host),
+        )
     }
 
     /// How the log at `chain` fails to extend this one, if it does.
@@ -45,18 +58,23 @@ impl Noted {
             return Ok(Some(format!("it has gone back from record {seq} to {}", chain.head.seq)));
         }
         let queries = vec![
-            sql!("SELECT line FROM evidence WHERE seq = $1", *seq),
-            sql!("SELECT line FROM anchors WHERE seq >= $1 ORDER BY seq LIMIT 1", *seq),
+            sql!("SELECT seq, line, packed FROM evidence WHERE seq = $1", *seq),
+            sql!("SELECT line FROM anchors WHERE seq = $1", *seq),
         ];
-        let mut lines = transaction.run(queries).await?.into_iter().map(|mut rows| rows.pop()?.maybe_text());
-        let is_ours = match (lines.next().flatten(), lines.next().flatten()) {
-            (Some(record), _) => record.starts_with(&hash_prefix(hash)),
-            // It has been archived, and only an anchor that ends at it has its hash.
-            (None, Some(anchor)) => serde_json::from_str::<Seal>(&anchor)
-                .is_ok_and(|anchor| anchor.seq > *seq || anchor.head == *hash),
-            (None, None) => false,
+        let mut rows = transaction.run(queries).await?.into_iter().map(|mut rows| rows.pop());
+        let found = match (rows.next().flatten(), rows.next().flatten()) {
+            (Some(mut record), _) => StoredRecord::read(&mut record)?.hash,
+            (None, Some(mut anchor)) => {
+                serde_json::from_str::<Seal>(&anchor.text()?).map_err(|_| damaged())?.head
+            }
+            (None, None) if chain.state.seen_by(self.host) >= Some(*seq) => return Ok(None),
+            (None, None) => {
+                return Ok(Some(format!(
+                    "its record {seq} has been archived, and it does not know that this host saw that"
+                )));
+            }
         };
-        Ok((!is_ours).then(|| format!("its record {seq} is not the one that this host saw committed")))
+        Ok((found != *hash).then(|| format!("its record {seq} is not the one that this host saw committed")))
     }
 }
 
@@ -100,9 +118,10 @@ impl HeadFile {
             return Ok(None);
         }
         let noted = || match line.split_whitespace().collect::<Vec<_>>().as_slice() {
-            [seq, hash, restores] => Some(Noted {
+            [seq, hash, restores, host] => Some(Noted {
                 head: Head { seq: seq.parse().ok()?, hash: (*hash).to_owned() },
                 restores: restores.parse().ok()?,
+                host: host.parse().ok()?,
             }),
             _ => None,
         };
@@ -112,8 +131,8 @@ impl HeadFile {
         noted().map(Some).ok_or_else(|| StoreError::RolledBack(damaged()).into())
     }
 
-    pub fn write(&mut self, Noted { head, restores }: &Noted) -> Result<(), Error> {
-        let line = format!("{:020} {} {restores:020}\n", head.seq, head.hash);
+    pub fn write(&mut self, Noted { head, restores, host }: &Noted) -> Result<(), Error> {
+        let line = format!("{:020} {} {restores:020} {host:010}\n", head.seq, head.hash);
         let written = self.file.rewind().and_then(|()| self.file.write_all(line.as_bytes()));
         written
             .map_err(|error| Error::store_while(format_args!("cannot write {}", self.path.display()), error))

@@ -7,20 +7,27 @@
 mod chain;
 mod committer;
 mod database;
+mod export;
 mod grants;
 mod head_file;
+mod keys;
 mod limits;
 mod log;
+mod packed;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod prune;
 mod restore;
 mod schema;
+mod search;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
+mod values;
 mod write;
 mod writer;
 
+pub use keys::SigningKeys;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub use restore::Restored;

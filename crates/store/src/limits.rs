@@ -17,7 +17,7 @@ pub const GROUP_ENTRIES: usize = 1024;
 /// Or at this many bytes.
 pub const GROUP_BYTES: usize = 16 << 20;
 
-/// A page of grants stops growing at this many bytes.
+/// A page of grants or of records stops growing at this many bytes.
 pub const PAGE_BYTES: u64 = 8 << 20;
 
 /// An export holds about this much in memory at a time.
@@ -25,3 +25,16 @@ pub const EXPORT_CHUNK_BYTES: u64 = 1 << 20;
 
 /// Pruning deletes this many rows in a transaction, so that checks do not wait long behind it.
 pub const DELETE_ROWS: u64 = 2000;
+
+/// The store remembers what this many hosts last saw. One that it has forgotten, and whose last record has
+/// been pruned, cannot tell whether the store was put back, and refuses it.
+pub const MAX_HOSTS: usize = 64;
+
+/// A host remembers the ids of this many values, in about 12 MB. It looks any other up as it commits.
+pub const KNOWN_VALUES: usize = 100_000;
+
+/// One page of a search looks at the index of at most this many blocks, which is 16 million records.
+pub const SEARCHED_BLOCKS: u64 = 2048;
+
+/// And it reads at most this many blocks record by record.
+pub const SCANNED_BLOCKS: usize = 8;

@@ -6,7 +6,11 @@ use async_trait::async_trait;
 use bytes::BytesMut;
 use deadpool_postgres::PoolError;
 use futures_util::{TryFutureExt, future::try_join_all};
-use regrant_gate::{Boundary, Error, Outage, StoreError, evidence::SigningKey, source::Unreachable};
+use regrant_gate::{
+    Boundary, Error, Outage, StoreError,
+    evidence::{KeyChange, SigningKey},
+    source::Unreachable,
+};
 use regrant_sources::{
     boundary::postgres::Catalog,
     net::postgres::{Lease, Pool, describe},
@@ -14,10 +18,10 @@ use regrant_sources::{
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use crate::{
-    Restored, SqlStore,
+    Restored, SigningKeys, SqlStore,
     database::{Database, Row, Statement, Transaction, Value},
     head_file::HeadFile,
-    restore, schema,
+    keys, restore, schema,
 };
 
 /// No caller waits longer than this for one step, even if the network has gone silent.
@@ -50,18 +54,30 @@ pub struct PostgresStore {
 
 impl SqlStore {
     /// Opens a PostgreSQL database that any number of hosts share. All must have the same key.
-    pub async fn postgres(settings: PostgresStore, key: SigningKey) -> Result<Self, Error> {
+    pub async fn postgres(settings: PostgresStore, key: impl Into<SigningKeys>) -> Result<Self, Error> {
         let head_file = settings.open_head_file()?;
-        Self::open(Arc::new(Postgres::open(settings).await?), key, head_file).await
+        Self::open(Arc::new(Postgres::open(settings).await?), key.into(), head_file).await
     }
 
     /// Accepts a database that PostgreSQL's own tools have put back. Every grant in it is revoked.
-    pub async fn restore_postgres(settings: PostgresStore, key: &SigningKey) -> Result<Restored, Error> {
+    pub async fn restore_postgres(
+        settings: PostgresStore,
+        key: impl Into<SigningKeys>,
+    ) -> Result<Restored, Error> {
         let mut head_file = settings.open_head_file()?;
         let database = Postgres::open(settings).await?;
-        let (restored, noted) = restore::accept(&database, key, &mut head_file).await?;
+        let (restored, noted) = restore::accept(&database, &key.into(), &mut head_file).await?;
         head_file.replace(&noted)?;
         Ok(restored)
+    }
+
+    /// Has `new` take over the signing of a PostgreSQL store. Hosts may be using it.
+    pub async fn change_postgres_key(
+        settings: PostgresStore,
+        old: Option<&SigningKey>,
+        new: &SigningKey,
+    ) -> Result<KeyChange, Error> {
+        keys::change(&Postgres::open(settings).await?, old, new).await
     }
 }
 
@@ -126,7 +142,8 @@ impl Postgres {
             Error::Store(why) => Error::store_while(&writers.address, why),
             other => other,
         })?;
-        let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors, sessions";
+        let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors, sessions, \
+                      shared_values, search_blocks, search_buckets, anchor_states, key_changes";
         let catalog = settings
             .agent_role
             .map(|role| Catalog::new(readers.clone(), role, tables.to_owned(), settings.trust).secret());
@@ -223,6 +240,7 @@ async fn run(
             Type::INT8 => {
                 row.try_get::<_, Option<i64>>(index).map(|number| number.map_or(Value::Null, Value::Integer))
             }
+            Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(index).map(Value::from),
             _ => row.try_get::<_, Option<String>>(index).map(Value::from),
         });
         Ok(Row(values.collect::<Result<Vec<_>, _>>()?.into_iter()))
@@ -240,6 +258,8 @@ fn type_of(value: &Value) -> Type {
     match value {
         Value::Null => Type::UNKNOWN,
         Value::Integer(_) => Type::INT8,
+        Value::Bytes(_) => Type::BYTEA,
+        Value::Integers(_) => Type::INT8_ARRAY,
         Value::Text(_) | Value::Opaque(_) => Type::TEXT,
     }
 }
@@ -253,6 +273,8 @@ impl ToSql for Value {
         match self {
             Self::Null => Ok(IsNull::Yes),
             Self::Integer(number) => number.to_sql_checked(kind, out),
+            Self::Bytes(bytes) => bytes.to_sql_checked(kind, out),
+            Self::Integers(numbers) => numbers.to_sql_checked(kind, out),
             // PostgreSQL compresses long text by itself.
             Self::Text(text) | Self::Opaque(text) => text.to_sql_checked(kind, out),
         }

@@ -1,13 +1,19 @@
 //! Accepting a store that was put back.
 
 use jiff::Timestamp;
-use regrant_gate::{Error, evidence::SigningKey, store::Evidence};
+use regrant_gate::{
+    Error,
+    evidence::{Evidence, PublicKey},
+};
 use serde::Serialize;
 
 use crate::{
+    SigningKeys,
     chain::Chain,
     database::{Database, sql},
     head_file::{HeadFile, Noted},
+    keys::{change, wrong_key},
+    packed::NewRecord,
     schema,
 };
 
@@ -28,14 +34,26 @@ pub struct Restored {
 /// It gives the head to note once the store is in its place.
 pub(super) async fn accept(
     database: &dyn Database,
-    key: &SigningKey,
+    keys: &SigningKeys,
     head_file: &mut HeadFile,
 ) -> Result<(Restored, Noted), Error> {
     // A damaged head file is one more thing that a restore mends.
     let noted = head_file.read().ok().flatten();
-    schema::migrate(database, key).await?;
+    let mut is_lost = false;
+    let check = |theirs: &PublicKey| {
+        is_lost = keys.choose(|key| key == theirs).is_none();
+        if is_lost && !keys.replaces_lost {
+            Err(wrong_key(theirs, &keys.present().public_key()))
+        } else {
+            Ok(())
+        }
+    };
+    schema::migrate(database, &keys.present(), check).await?;
+    if is_lost {
+        change(database, None, &keys.present()).await?;
+    }
     let (mut transaction, mut chain) = Chain::lock(database).await?;
-    chain.check_signature(key)?;
+    let key = chain.signer(keys)?;
     let counted =
         transaction.run(vec![sql!("SELECT count(*) FROM grants WHERE status <> 'revoked'")]).await?;
     let revoked = counted.into_iter().flatten().next().map_or(Ok(0), |mut row| row.number())?;
@@ -50,11 +68,12 @@ pub(super) async fn accept(
     chain.state.restores = now.as_microsecond().unsigned_abs().max(earlier + 1);
     let head =
         noted.as_ref().map(|Noted { head, .. }| serde_json::json!({ "seq": head.seq, "head": head.hash }));
-    let record = Evidence::of_the_host("restore", now, "noted", head.into());
-    let mut writes = vec![chain.append(&record, None)];
-    writes.extend(chain.checkpoint(key)?);
+    let record = Evidence::of_the_host("restore", now, serde_json::json!({ "noted": head }))?;
+    let mut writes = vec![chain.append(&NewRecord::new(record, None), &[])];
+    let to_note = Noted::take(&mut chain, Noted::host(noted.as_ref())?);
+    writes.extend(chain.save(&key)?);
     transaction.run(writes).await?;
     transaction.commit().await?;
     let noted_seq = noted.map(|noted| noted.head.seq);
-    Ok((Restored { revoked, seq: chain.head.seq, noted_seq, replaced: None }, Noted::of(&chain)))
+    Ok((Restored { revoked, seq: chain.head.seq, noted_seq, replaced: None }, to_note))
 }

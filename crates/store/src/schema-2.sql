@@ -10,3 +10,29 @@ ALTER TABLE checkpoints RENAME COLUMN minute TO position;
 ALTER TABLE checkpoints ADD COLUMN minute BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE checkpoints ADD COLUMN state TEXT;
 UPDATE checkpoints SET minute = position;
+
+-- A record of format 2 has an empty `line`, and is in `packed`: see packed.rs. `time` is in microseconds since 1970.
+ALTER TABLE evidence ADD COLUMN time BIGINT;
+ALTER TABLE evidence ADD COLUMN search_keys BYTEA;
+ALTER TABLE evidence ADD COLUMN packed BYTEA;
+
+-- The values that records share. `prefix` is the start of `digest`. See values.rs for `used_at`.
+CREATE TABLE shared_values (
+  id BIGINT PRIMARY KEY,
+  prefix BIGINT NOT NULL,
+  size BIGINT NOT NULL,
+  used_at BIGINT NOT NULL,
+  digest TEXT NOT NULL,
+  body TEXT NOT NULL
+);
+CREATE INDEX shared_values_by_prefix ON shared_values (prefix);
+
+-- The index of the records, a block of them at a time: see search/index.rs.
+CREATE TABLE search_blocks (block BIGINT PRIMARY KEY, earliest BIGINT NOT NULL, latest BIGINT NOT NULL);
+CREATE TABLE search_buckets (id BIGINT PRIMARY KEY, entries BYTEA NOT NULL);
+
+-- The lines that follow the anchor at `seq`, several to a row.
+CREATE TABLE anchor_states (seq BIGINT NOT NULL, part BIGINT NOT NULL, lines TEXT NOT NULL, PRIMARY KEY (seq, part));
+
+-- Each change of the signing key, as JSON. They outlast pruning.
+CREATE TABLE key_changes (seq BIGINT PRIMARY KEY, body TEXT NOT NULL);

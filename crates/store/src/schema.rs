@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use regrant_gate::{
     Error, StoreError,
-    evidence::{Head, SealKind, SigningKey, seal_line},
+    evidence::{Head, PublicKey, SigningKey, seal_line},
 };
 
 use crate::database::{Database, damaged, sql};
@@ -19,8 +19,20 @@ pub const SET: &str =
 /// Version N is the first N scripts. A released script never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
-/// Brings a store to the newest version. True if it is a backup that has not been restored.
-pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<bool, Error> {
+/// What a store says of itself.
+pub struct Meta {
+    pub public_key: PublicKey,
+    /// It is a backup that has not been restored.
+    pub is_backup: bool,
+}
+
+/// Brings a store to the newest version, in one transaction. A new one gets `key`, and `check_key` may refuse
+/// the key that an old one has.
+pub async fn migrate(
+    database: &dyn Database,
+    key: &SigningKey,
+    check_key: impl FnOnce(&PublicKey) -> Result<(), Error>,
+) -> Result<Meta, Error> {
     let (mut transaction, rows) = database.begin(sql!("SELECT name, value FROM meta")).await?;
     let meta: HashMap<String, String> =
         rows.into_iter().map(|mut row| Ok((row.text()?, row.text()?))).collect::<Result<_, Error>>()?;
@@ -31,24 +43,21 @@ pub async fn migrate(database: &dyn Database, key: &SigningKey) -> Result<bool, 
     if found > newest {
         return Err(Error::Store(StoreError::NewerSchema { found, known: newest }));
     }
-    let ours = key.public_key().to_string();
-    if let Some(theirs) = meta.get("public_key").filter(|theirs| **theirs != ours) {
-        return Err(Error::Store(StoreError::WrongKey(format!(
-            "its evidence is signed by the key {theirs}, but this host's signing key is {ours}; use the key that the store was made with, and give every host the same signing key"
-        ))));
-    }
+    let theirs = meta.get("public_key").map(|key| key.parse().map_err(|_| damaged())).transpose()?;
+    theirs.as_ref().map(check_key).transpose()?;
+    let public_key = theirs.unwrap_or_else(|| key.public_key());
     for script in MIGRATIONS.iter().skip(found) {
         transaction.run_script(script).await?;
     }
     let mut statements = vec![sql!(SET, "schema", newest.to_string())];
     if found == 0 {
-        let start = seal_line(&key.seal(SealKind::Checkpoint, &Head::default(), Timestamp::now()))?;
+        let start = seal_line(&key.checkpoint(&Head::default(), Timestamp::now()))?;
         statements.extend([
-            sql!(SET, "public_key", ours),
+            sql!(SET, "public_key", public_key.to_string()),
             sql!("INSERT INTO checkpoints VALUES (0, 0, $1, 0, NULL)", start),
         ]);
     }
     transaction.run(statements).await?;
     transaction.commit().await?;
-    Ok(meta.contains_key("backup"))
+    Ok(Meta { public_key, is_backup: meta.contains_key("backup") })
 }

@@ -1,22 +1,28 @@
 //! The store as a gate sees it.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use regrant_gate::{
     Boundary, Error, GrantFilter, Status, Store, StoreError,
-    evidence::{PublicKey, Seal, SigningKey},
+    evidence::{Evidence, PublicKey, Seal},
     source::Unreachable,
-    store::{Entry, Evidence, Export, Found, GrantRow, Holder, Lifetime, Lookup, Page, Timeline},
+    store::{End, Entry, Export, Found, GrantRow, Holder, Lifetime, Lookup, Matches, Page, Search, Timeline},
     support::{mutex::lock, random},
 };
 
 use crate::{
+    SigningKeys,
     committer::Committer,
     database::{Database, Row, Statement, damaged, sql},
     head_file::{HOW_TO_RESTORE, HeadFile},
+    keys::wrong_key,
     schema,
+    search::Indexing,
     write::Write,
     writer::Writer,
 };
@@ -26,36 +32,49 @@ use crate::{
 pub struct SqlStore {
     pub(crate) database: Arc<dyn Database>,
     pub(crate) writer: Writer,
-    pub(crate) key: Arc<SigningKey>,
+    pub(crate) keys: Arc<SigningKeys>,
+    pub(crate) indexing: Arc<Indexing>,
     timeline: Arc<Mutex<Timeline>>,
 }
 
 impl SqlStore {
     pub(crate) async fn open(
         database: Arc<dyn Database>,
-        key: SigningKey,
+        keys: SigningKeys,
         head_file: HeadFile,
     ) -> Result<Self, Error> {
-        let key = Arc::new(key);
-        if schema::migrate(&*database, &key).await? {
+        let keys = Arc::new(keys);
+        let ours = keys.present();
+        let check = |theirs: &PublicKey| {
+            keys.choose(|key| key == theirs).map(drop).ok_or_else(|| wrong_key(theirs, &ours.public_key()))
+        };
+        if schema::migrate(&*database, &ours, check).await?.is_backup {
             return Err(Error::Store(StoreError::RolledBack(format!(
                 "it is a backup, so it may lack revocations; {HOW_TO_RESTORE}"
             ))));
         }
-        let committer = Committer::new(database.clone(), key.clone(), head_file)?;
-        let store =
-            Self { timeline: committer.timeline.clone(), writer: Writer::start(committer)?, database, key };
+        let committer = Committer::new(database.clone(), keys.clone(), head_file)?;
+        let store = Self {
+            timeline: committer.timeline.clone(),
+            writer: Writer::start(committer)?,
+            database,
+            keys,
+            indexing: Arc::default(),
+        };
         // A commit also checks the signature on the newest checkpoint, and that the log extends the noted head.
-        if let Err(error) = store.writer.commit(Write::default()).await {
-            let _ = store.close().await;
-            return Err(error);
+        match store.writer.commit(Write::default()).await {
+            Ok(head) => store.index_up_to(head.unwrap_or(0)),
+            Err(error) => {
+                let _ = store.close().await;
+                return Err(error);
+            }
         }
         Ok(store)
     }
 
     /// The key that verifies this store's evidence.
     pub fn public_key(&self) -> PublicKey {
-        self.key.public_key()
+        self.keys.present().public_key()
     }
 
     pub(crate) async fn first(&self, statement: Statement) -> Result<Option<Row>, Error> {
@@ -66,7 +85,8 @@ impl SqlStore {
 #[async_trait]
 impl Store for SqlStore {
     async fn commit(&self, entry: Entry) -> Result<Option<u64>, Error> {
-        self.writer.commit(entry.into()).await
+        let head = self.writer.commit(entry.into()).await?;
+        Ok(head.inspect(|head| self.index_up_to(*head)))
     }
 
     async fn find(&self, lookup: Lookup<'_>) -> Result<Option<Found>, Error> {
@@ -80,7 +100,11 @@ impl Store for SqlStore {
 
     async fn is_open(&self, seq: u64, call: &str) -> Result<bool, Error> {
         Ok(self
-            .first(sql!("SELECT seq FROM evidence WHERE seq = $1 AND open_call = $2", seq, call))
+            .first(sql!(
+                "SELECT seq FROM evidence WHERE seq = $1 AND substr(open_call, 1, 32) = substr($2, 1, 32)",
+                seq,
+                call
+            ))
             .await?
             .is_some())
     }
@@ -93,8 +117,23 @@ impl Store for SqlStore {
         SqlStore::public_key(self)
     }
 
-    async fn export(&self, before: Option<Timestamp>) -> Result<Export, Error> {
-        self.export_log(before).await
+    async fn export(&self, end: End<'_>) -> Result<Export, Error> {
+        self.export_log(end).await
+    }
+
+    async fn public_keys(&self) -> Result<Vec<PublicKey>, Error> {
+        let changes = self.key_changes().await?;
+        let Some(first) = changes.first() else { return Ok(vec![self.public_key()]) };
+        let keys = [&first.old_key].into_iter().chain(changes.iter().map(|change| &change.new_key));
+        keys.map(|key| key.parse().map_err(|_| damaged())).collect()
+    }
+
+    async fn search(&self, search: &Search) -> Result<Matches, Error> {
+        self.search_log(search).await
+    }
+
+    async fn values(&self, digests: &[String]) -> Result<HashMap<String, String>, Error> {
+        self.load_values(digests).await
     }
 
     async fn load(&self, grant_id: &str, size: usize) -> Result<Option<GrantRow>, Error> {
@@ -114,8 +153,8 @@ impl Store for SqlStore {
         row.map(|mut row| row.text()?.parse().map_err(|_| damaged())).transpose()
     }
 
-    async fn prune(&self, through: &Seal, record: Evidence) -> Result<(), Error> {
-        self.prune_log(through, record).await
+    async fn prune(&self, through: &Seal, state: Vec<String>, record: Evidence) -> Result<(), Error> {
+        self.prune_log(through, &state, record).await
     }
 
     async fn boundary(&self) -> Result<Option<Boundary>, Unreachable> {

@@ -2,10 +2,13 @@
 
 use regrant_gate::{
     memory::Lease,
-    store::{Change, Entry, Evidence, Lifetime, NewGrant},
+    store::{Change, Entry, Lifetime, NewGrant},
 };
 
-use crate::database::{Statement, sql};
+use crate::{
+    database::{Statement, sql},
+    packed::NewRecord,
+};
 
 /// What the writer commits as one.
 #[derive(Clone, Default)]
@@ -14,11 +17,12 @@ pub struct Write {
     pub condition: Option<Statement>,
     /// What to run if it does.
     pub effects: Vec<Statement>,
-    pub record: Option<Evidence>,
-    pub open_call: Option<String>,
+    pub record: Option<NewRecord>,
     pub lifetime: Option<Lifetime>,
     /// It must go ahead on a full disk, since it takes access away or makes room.
     pub is_urgent: bool,
+    /// It sets `swept_at`: see values.rs.
+    pub begins_sweep: bool,
     /// Held until the record is on disk, even if its caller has gone.
     pub _lease: Option<Lease>,
 }
@@ -32,6 +36,12 @@ impl Write {
         Self { condition: Some(condition), ..Self::default() }
     }
 
+    /// The most bytes that it adds to the store.
+    pub fn size(&self) -> usize {
+        let Some(NewRecord { evidence, .. }) = &self.record else { return 0 };
+        evidence.json.len() + evidence.values.iter().map(|value| value.text().len()).sum::<usize>()
+    }
+
     pub fn urgent(self) -> Self {
         Self { is_urgent: true, ..self }
     }
@@ -39,7 +49,8 @@ impl Write {
 
 impl From<Entry> for Write {
     fn from(Entry { change, record, open_call, counter, lifetime, lease }: Entry) -> Self {
-        let mut write = Self { record, open_call, lifetime, _lease: lease, ..change.into() };
+        let record = record.map(|record| NewRecord::new(record, open_call));
+        let mut write = Self { record, lifetime, _lease: lease, ..change.into() };
         write.effects.extend(counter.map(|(id, seen)| {
             sql!("INSERT INTO counters VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET highest = $2 WHERE counters.highest < $2", id, seen)
         }));
@@ -77,7 +88,7 @@ impl From<Change> for Write {
                 grant_id
             )),
             Change::Continue { grant_id, seq, call } => Self::only_if(sql!(
-                "UPDATE evidence SET open_call = NULL WHERE seq = $1 AND open_call = $2 \
+                "UPDATE evidence SET open_call = NULL WHERE seq = $1 AND substr(open_call, 1, 32) = substr($2, 1, 32) \
                  AND EXISTS (SELECT 1 FROM grants WHERE id = $3 AND status = 'active') RETURNING seq",
                 seq,
                 call,

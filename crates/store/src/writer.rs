@@ -104,7 +104,7 @@ impl Worker {
                         drop(reply.send(Err(too_late())));
                     }
                     Job::Write { entry, reply, .. } => {
-                        bytes += entry.record.as_ref().map_or(0, |record| record.json.len());
+                        bytes += entry.size();
                         entries.push(*entry);
                         replies.push(reply);
                     }

@@ -8,8 +8,8 @@ use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use regrant_gate::{
     Error, Status, Store, StoreError,
-    evidence::SigningKey,
-    store::{Change, Entry, Evidence, Lifetime, Lookup, NewGrant},
+    evidence::{Evidence, SigningKey},
+    store::{Change, End, Entry, Lifetime, Lookup, NewGrant},
 };
 use regrant_store::SqlStore;
 
@@ -18,7 +18,10 @@ async fn open(folder: &Path) -> Result<SqlStore, Error> {
 }
 
 fn recorded(change: Change, at: Timestamp) -> Entry {
-    Entry { record: Some(Evidence::of_the_host("count", at, "requests", 1.into())), ..change.into() }
+    Entry {
+        record: Some(Evidence::of_the_host("count", at, serde_json::json!({ "requests": 1 })).unwrap()),
+        ..change.into()
+    }
 }
 
 async fn commit(store: &SqlStore, change: Change) -> Option<u64> {
@@ -55,7 +58,7 @@ async fn uses_are_never_overspent_and_a_refused_write_has_no_record() {
     commit(&store, issue("g", Status::Active, Some(3))).await.unwrap();
     let numbers = join_all((0..20).map(|_| commit(&store, spend()))).await;
     assert_eq!(numbers.into_iter().flatten().collect::<Vec<_>>(), [2, 3, 4]);
-    assert_eq!(store.export(None).await.unwrap().records, 4);
+    assert_eq!(store.export(End::Newest).await.unwrap().records, 4);
 }
 
 #[tokio::test]

@@ -16,6 +16,7 @@ pub fn module() -> String {
     let numbers = [
         ("MAX_READING", limits::MAX_READING as u64),
         ("MAX_REQUEST", limits::MAX_REQUEST as u64),
+        ("MAX_REFERENCE", limits::MAX_REFERENCE as u64),
         ("MAX_PAGE", limits::MAX_PAGE.into()),
         ("MAX_DEPTH", regrant_json::MAX_DEPTH as u64),
         ("MAX_TTL_HOURS", limits::MAX_TTL_HOURS.into()),

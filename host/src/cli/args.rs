@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 
-use crate::{Json, Status, source::Subject};
+use crate::{Decision, Error, Json, Status, evidence::typed_time, source::Subject};
 
 /// Checks that the facts behind an AI agent's grant still hold, at the moment of use.
 #[derive(Parser)]
@@ -121,7 +121,7 @@ pub enum Command {
     /// List grants, or show one with its bound arguments and its snapshot
     #[command(after_help = "Examples:\n  regrant grants --status pending\n  regrant grants GRANT_ID")]
     Grants(Grants),
-    /// Export, verify and archive the evidence
+    /// Search, export, verify and archive the evidence
     #[command(subcommand)]
     Audit(Audit),
     /// Copy the SQLite store to a new file; the host may be running
@@ -135,6 +135,9 @@ pub enum Command {
     Restore {
         /// A backup of an SQLite store [default: accept the store as it is]
         file: Option<PathBuf>,
+        /// The key that signed that store is lost; this host's key takes over
+        #[arg(long)]
+        lost_key: bool,
     },
     /// Guard a stdio MCP server, as a client of a running host
     #[command(
@@ -226,6 +229,9 @@ pub struct Check {
     /// Check a paused call again, without spending a use
     #[arg(long, value_name = "RECORD_ID")]
     pub continues: Option<String>,
+    /// Your own name for the call, by which its record can be found
+    #[arg(long, value_name = "TEXT")]
+    pub reference: Option<String>,
 }
 
 #[derive(Args)]
@@ -249,11 +255,21 @@ pub struct Grants {
 
 #[derive(Subcommand)]
 pub enum Audit {
+    /// List records, newest first
+    #[command(
+        after_help = "Examples:\n  regrant audit list --recipient agent:worker-3 --since 2h\n  regrant audit list --decision REFUSED_STALE --since 2026-06-05"
+    )]
+    List(Box<Records>),
+    /// Show one record; with --json it is whole, and `regrant eval` takes it
+    #[command(
+        after_help = "Examples:\n  regrant audit show r-12\n  regrant audit show r-12 --json | regrant eval"
+    )]
+    Show { record_id: String },
     /// Print the evidence as JSON Lines that end in a checkpoint
     #[command(after_help = "Example:\n  regrant audit export > evidence.jsonl")]
     Export {
-        /// End at the last whole minute before this time
-        #[arg(long, value_name = "TIME", value_parser = time)]
+        /// End at the last whole minute before this time: 2h, a date, or RFC 3339
+        #[arg(long, value_name = "TIME", value_parser = past_time)]
         before: Option<Timestamp>,
     },
     /// Print the public key that verifies the evidence
@@ -265,9 +281,9 @@ pub enum Audit {
     Verify {
         /// The log, or - for standard input
         file: PathBuf,
-        /// What `regrant audit key` prints, or a file that holds it
-        #[arg(long)]
-        key: String,
+        /// What `regrant audit key` prints, or a file that holds it. Repeat it for a key that replaced a lost one
+        #[arg(long, required = true)]
+        key: Vec<String>,
         /// A file that holds the last line of an earlier export; this log must extend that one
         #[arg(long, value_name = "FILE")]
         checkpoint: Vec<PathBuf>,
@@ -277,13 +293,61 @@ pub enum Audit {
     Archive {
         /// The file to create
         file: PathBuf,
-        /// End at the last whole minute before this time [default: everything]
-        #[arg(long, value_name = "TIME", value_parser = time)]
+        /// End at the last whole minute before this time: 90d, a date, or RFC 3339 [default: everything]
+        #[arg(long, value_name = "TIME", value_parser = past_time)]
         before: Option<Timestamp>,
     },
     /// Write a new signing key, for hosts that share a store
     #[command(after_help = "Example:\n  regrant audit new-key keys/signing.key")]
     NewKey { file: PathBuf },
+    /// Have a new key take over the signing of the evidence; hosts may be running
+    #[command(after_help = "Examples:\n  regrant audit rotate-key\n  regrant audit rotate-key --lost")]
+    RotateKey {
+        /// The old key is lost, so it cannot sign the change; auditors must be given the new one
+        #[arg(long)]
+        lost: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Records {
+    /// The caller, or the recipient of the grant
+    #[arg(long)]
+    pub recipient: Option<String>,
+    /// Whom or what the source was asked about
+    #[arg(long)]
+    pub subject: Option<String>,
+    /// Only this grant's
+    #[arg(long, visible_alias = "grant")]
+    pub grant_id: Option<String>,
+    /// Only this source's
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// ALLOW, BLOCK, REFUSED_STALE or REFUSED_UNREACHABLE
+    #[arg(long, value_parser = |text: &str| text.to_uppercase().parse::<Decision>())]
+    pub decision: Option<Decision>,
+    /// The caller's own name for a call
+    #[arg(long, value_name = "TEXT")]
+    pub reference: Option<String>,
+    /// Such as decision, issue, issue_refusal or revocation
+    #[arg(long)]
+    pub kind: Option<String>,
+    /// At or after this time: how long ago, such as 2h; a date, in UTC; or RFC 3339
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
+    pub since: Option<Timestamp>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
+    pub until: Option<Timestamp>,
+    /// At most this many, up to 1000
+    #[arg(long, default_value_t = 50)]
+    pub limit: u32,
+    /// Only those older than this record
+    #[arg(long, value_name = "RECORD_ID")]
+    pub after: Option<String>,
+}
+
+fn past_time(text: &str) -> Result<Timestamp, Error> {
+    typed_time(text, Timestamp::now())
 }
 
 fn json(text: &str) -> Result<Json, String> {

@@ -18,8 +18,8 @@ pub fn backup(config: &Path, file: &Path, json: bool) -> Outcome {
     Ok(0)
 }
 
-pub async fn restore(config: &Path, file: Option<&Path>, json: bool) -> Outcome {
-    let restored = Config::state(config)?.restore(file).await?;
+pub async fn restore(config: &Path, file: Option<&Path>, is_key_lost: bool, json: bool) -> Outcome {
+    let restored = Config::state(config)?.restore(file, is_key_lost).await?;
     if json {
         return show::json(&restored).map(|()| 0);
     }

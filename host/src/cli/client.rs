@@ -163,6 +163,20 @@ impl Client {
         Ok(self.ask(Method::GET, path, None::<&()>, &[StatusCode::OK]).await??)
     }
 
+    /// A GET with a query of those of `filter`'s fields that are not null.
+    pub async fn get_with<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        filter: &impl Serialize,
+    ) -> Result<T, Failure> {
+        let fields = serde_json::to_value(filter).map_err(Failure::gate)?;
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        for (name, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            query.append_pair(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        }
+        self.get(&format!("{path}?{}", query.finish())).await
+    }
+
     pub async fn check(&self, request: &CheckRequest) -> Result<Record, Failure> {
         Ok(self
             .ask(Method::POST, "/v1/check", Some(request), &[StatusCode::OK, StatusCode::FORBIDDEN])

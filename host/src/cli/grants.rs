@@ -29,6 +29,7 @@ pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome
         uses,
         pending,
         idempotency_key,
+        reference: None,
     };
     if request.bind.len() < count {
         return Err(Failure::usage("--bind names the same pointer twice"));
@@ -44,11 +45,18 @@ pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome
 }
 
 pub async fn check(client: &Client, options: args::Check, json: bool) -> Outcome {
-    let args::Check { token, recipient, scope, arguments, continues } = options;
+    let args::Check { token, recipient, scope, arguments, continues, reference } = options;
     let token =
         token.ok_or_else(|| Failure::usage("set REGRANT_GRANT to the grant's token, or give --token"))?;
     let record = client
-        .check(&CheckRequest { token: Some(token.trim().to_owned()), recipient, scope, arguments, continues })
+        .check(&CheckRequest {
+            token: Some(token.trim().to_owned()),
+            recipient,
+            scope,
+            arguments,
+            continues,
+            reference,
+        })
         .await?;
     if json { show::json(&record) } else { say(show::record(&record)) }?;
     Ok(exit_code(record.decision))

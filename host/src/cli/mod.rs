@@ -3,6 +3,7 @@
 mod args;
 mod audit;
 mod backup;
+mod changes;
 mod client;
 mod demo;
 mod doctor;
@@ -12,6 +13,8 @@ mod init;
 mod live;
 mod mcp;
 mod packet;
+mod progress;
+mod records;
 mod serve;
 mod show;
 
@@ -20,6 +23,7 @@ use std::{fs, io, path::Path, process::ExitCode};
 use clap::{CommandFactory, Parser};
 use jiff::Timestamp;
 use regrant_gate::support::text;
+use regrant_json::{Document, Value};
 
 use self::{
     args::{Arguments, Command},
@@ -73,9 +77,11 @@ fn run(Arguments { command, config, json }: Arguments, kinds: &'static [Kind]) -
             }
             Command::Revoke { grant_id } => grants::revoke(&client()?, &grant_id, json).await,
             Command::Grants(options) => grants::list(&client()?, options, json).await,
-            Command::Audit(command) => audit::run(command, client, json).await,
+            Command::Audit(command) => audit::run(command, &config, json).await,
             Command::Backup { file } => backup::backup(&config, &file, json),
-            Command::Restore { file } => backup::restore(&config, file.as_deref(), json).await,
+            Command::Restore { file, lost_key } => {
+                backup::restore(&config, file.as_deref(), lost_key, json).await
+            }
             Command::Mcp { scopes, command } => mcp::run(scopes, &command).await,
             Command::Playground { listen } => serve::playground(listen).await,
             Command::Component { folder } => component(&folder),
@@ -121,8 +127,11 @@ fn read(path: &Path, limit: usize) -> Result<(String, String), Failure> {
 
 fn eval(file: Option<&Path>) -> Outcome {
     let (case, name) = read(file.unwrap_or(Path::new("-")), regrant_core::limits::MAX_CASE)?;
+    // What `regrant audit show --json` prints has its case inside.
+    let shown = case.contains("\"record_id\"").then(|| Document::parse_envelope(&case, 6).ok()).flatten();
+    let inner = shown.as_ref().and_then(|shown| shown.root().get("record_id").and(shown.root().get("case")));
     let record = Engine::for_few_calls()?
-        .evaluate(&case, Timestamp::now())
+        .evaluate(inner.map_or(&case, Value::raw), Timestamp::now())
         .map_err(|error| Failure::from(error).about(&name))?;
     show::json(&record)?;
     Ok(exit_code(record.decision))

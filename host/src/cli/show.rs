@@ -3,7 +3,6 @@
 use std::{
     fmt::{Display, Write as _},
     io::{self, IsTerminal, Write},
-    time::Duration,
 };
 
 use anstyle::{AnsiColor, Style};
@@ -13,10 +12,9 @@ use icu_properties::{
 };
 use regrant_json::Document;
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
 use unicode_width::UnicodeWidthStr;
 
-use super::Failure;
+use super::{Failure, changes};
 use crate::{Decision, Delta, Record};
 
 pub const BOLD: Style = Style::new().bold();
@@ -121,29 +119,13 @@ pub fn record(record: &Record) -> String {
                 .version
                 .map(|version| format!("read {}, but {} has been seen", version.read, version.floor)),
         ),
-        ("changed", Some(record.changed.join(", ")).filter(|paths| !paths.is_empty())),
+        ("changed", changes::paths(&record.changed)),
     ];
     lines.extend(fields.iter().filter_map(|(label, value)| Some(field(label, value.as_ref()?))));
-    lines.extend(record.condition_delta.iter().flat_map(delta));
-    lines.join("\n")
-}
-
-fn delta(Delta { before, after }: &Delta) -> Vec<String> {
-    let [before, after] = [before, after].map(|json| pretty(json.get()));
-    let [before, after] = [&before, &after].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&before, &after);
-    let mut lines = vec![format!("  {}  {}", paint(BAD, "- before"), paint(GOOD, "+ after"))];
-    for (index, hunk) in diff.grouped_ops(8).iter().enumerate() {
-        lines.extend((index > 0).then(|| paint(DIM, "    ...")));
-        lines.extend(hunk.iter().flat_map(|operation| diff.iter_changes(operation)).map(|change| {
-            match change.tag() {
-                ChangeTag::Delete => paint(BAD, format_args!("  - {}", change.value())),
-                ChangeTag::Insert => paint(GOOD, format_args!("  + {}", change.value())),
-                ChangeTag::Equal => format!("    {}", change.value()),
-            }
-        }));
+    if let Some(Delta { before, after }) = &record.condition_delta {
+        lines.extend(changes::describe(before.get(), after.get(), &record.changed));
     }
-    lines
+    lines.join("\n")
 }
 
 /// A Markdown table, so that it can be pasted into a reply. Cells must already be safe to print.

@@ -37,7 +37,11 @@ impl Config {
                 .into_iter()
                 .enumerate()
                 .collect::<Vec<_>>();
-            keys.sort_by_key(|(_, key)| key.as_ref().map_or(2, |key| u8::from(key.role != Role::Issuer)));
+            keys.sort_by_key(|(_, key)| {
+                key.as_ref().map_or(u8::MAX, |key| {
+                    u8::from(key.role != Role::Issuer) + u8::from(key.role == Role::Auditor)
+                })
+            });
             let (index, key) = keys
                 .into_iter()
                 .next()

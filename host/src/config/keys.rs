@@ -18,6 +18,8 @@ pub enum Role {
     Issuer,
     /// May check, and ask for pending grants on the sources in its `requests`.
     Checker,
+    /// May read grants and evidence, and nothing else.
+    Auditor,
 }
 
 pub struct Key {
@@ -57,10 +59,19 @@ impl Key {
             ));
         }
         let values = match (role, values) {
-            (Role::Issuer, Some(false)) => {
-                return Err(Error::invalid("values", "an issuer key always sees values; use a checker key"));
+            (Role::Auditor, _) if !requests.is_empty() => {
+                return Err(Error::invalid(
+                    "requests",
+                    "an auditor key cannot ask for grants; use a checker key",
+                ));
             }
-            (_, values) => values.unwrap_or(role == Role::Issuer),
+            (Role::Issuer | Role::Auditor, Some(false)) => {
+                return Err(Error::invalid(
+                    "values",
+                    "an auditor or an issuer key always sees values; use a checker key",
+                ));
+            }
+            (_, values) => values.unwrap_or(role != Role::Checker),
         };
         Ok(Self { name, role, secret, values, requests, secret_file })
     }

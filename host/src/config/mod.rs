@@ -8,6 +8,7 @@ mod gateways;
 mod keys;
 mod kinds;
 mod section;
+mod signing;
 mod sources;
 mod state;
 #[cfg(test)]
@@ -27,7 +28,7 @@ use serde::Deserialize;
 use self::{
     fields::fields_of,
     file::ConfigFile,
-    values::{Listen, MaxMemory},
+    values::{Age, Listen, MaxMemory},
 };
 use crate::{
     Builder, Engine, Error, Gate, Policy, Source,
@@ -51,6 +52,7 @@ pub struct Config {
     pub(crate) listen: SocketAddr,
     pub(crate) public_url: Option<String>,
     pub(crate) tls: Option<Tls>,
+    pub(crate) retention: Option<Retention>,
     /// Serve beyond loopback without TLS.
     pub(crate) allow_plaintext: bool,
     pub(crate) keys: Vec<Key>,
@@ -78,6 +80,13 @@ pub(crate) struct Tls {
     pub key_file: PathBuf,
 }
 
+/// Evidence that is older than `keep` is archived into `folder`.
+#[derive(Deserialize)]
+pub(crate) struct Retention {
+    pub keep: Age,
+    pub folder: PathBuf,
+}
+
 impl Config {
     /// `kinds` adds kinds of source. An error names the field and the line, and quotes no secret.
     pub fn load(path: &Path, kinds: &'static [Kind]) -> Result<Self, Error> {
@@ -100,13 +109,14 @@ impl Config {
         paths.extend(
             config.mcp.values().filter_map(|front| Some((front.ca_file.clone()?, Protect::Contents))),
         );
+        paths.extend(config.retention.iter().map(|retention| (retention.folder.clone(), Protect::Contents)));
         config.own_files =
             paths.iter().try_fold(config.own_files, |files, (path, protect)| files.with(path, *protect))?;
         Ok(config)
     }
 
     fn read(mut section: Section<'_>, file: ConfigFile) -> Result<Self, Error> {
-        let tables = ["tls", "agent", "keys", "sources", "forward_auth", "mcp"];
+        let tables = ["tls", "retention", "agent", "keys", "sources", "forward_auth", "mcp"];
         section.allow(&[fields_of::<Server>(), &tables, fields_of::<state::Settings>()].concat())?;
         let agent = section
             .take_each("agent", agent)?
@@ -115,6 +125,7 @@ impl Config {
             .map_err(|error| error.or_within("agent"))?;
         let folder = section.folder;
         let tls = section.take_each("tls", Section::into_struct::<Tls>)?.pop();
+        let retention = section.take_each("retention", Section::into_struct::<Retention>)?.pop();
         let Server { listen, public_url, allow_plaintext, max_waiting, max_memory } =
             section.take_fields()?;
         if let Some(0 | 1_048_577..) = max_waiting {
@@ -131,6 +142,8 @@ impl Config {
                 cert_file: folder.join(tls.cert_file),
                 key_file: folder.join(tls.key_file),
             }),
+            retention: retention
+                .map(|retention| Retention { folder: folder.join(retention.folder), ..retention }),
             allow_plaintext,
             keys: section.take_each("keys", Key::read)?,
             sources: section.take_named("sources", |source| sources::read(source, &agent))?,

@@ -81,6 +81,20 @@ impl TryFrom<toml::Value> for Timeout {
     }
 }
 
+/// How long something is kept.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Age(pub Duration);
+
+impl TryFrom<toml::Value> for Age {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, &'static str> {
+        let age = duration(&value).filter(|age| age.as_secs() <= 50 * 365 * 86_400);
+        age.map(Self).ok_or("expected a duration of up to 50 years, such as \"90d\"")
+    }
+}
+
 /// None unless it is a duration above zero.
 fn duration(value: &toml::Value) -> Option<Duration> {
     let milliseconds = parse_duration(value.as_str()?).ok()?;

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::{
     Shared,
-    caller::{Caller, Issuer, forbidden},
+    caller::{Auditor, Caller, Checker, Issuer, forbidden},
     json,
     problem::Problem,
 };
@@ -37,7 +37,7 @@ pub fn query<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, Error> {
     (status = 200, description = "ALLOW", body = Record),
     (status = 403, description = "Every refusal", body = Record),
 ))]
-pub async fn check(host: Shared, caller: Caller, body: Body) -> Result<Response, Problem> {
+pub async fn check(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
     let body = host.body(body).await?;
     let record = host.check(caller.name(), &json::parse(&body)?).await.map_err(caller.problem())?;
     Ok(record_response(&caller.record(record)))
@@ -45,41 +45,50 @@ pub async fn check(host: Shared, caller: Caller, body: Body) -> Result<Response,
 
 /// Issue a grant. A checker key may only ask for a pending one, on the sources in its `requests`.
 #[utoipa::path(post, path = "/v1/grants", request_body = IssueRequest, responses((status = 201, description = "Issued", body = Issued)))]
-pub async fn issue(host: Shared, caller: Caller, body: Body) -> Result<Response, Problem> {
+pub async fn issue(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
     let body = host.body(body).await?;
     let request: IssueRequest = json::parse(&body)?;
-    if caller.0.role != Role::Issuer && !(request.pending && caller.0.requests.contains(&request.source)) {
-        return Err(forbidden(
-            "a checker key may only ask for a pending grant, on a source in its `requests`",
-        ));
-    }
-    if caller.0.role != Role::Issuer && !host.gate.may_choose_subject(&request) {
-        return Err(forbidden(&format!(
-            "a checker key may only ask on the recipient's own record. Under [sources.{}], tie the record to the \
-             recipient with `require = {{ \"/userName\" = \"{{recipient}}\" }}`, or add `any_subject = true`",
-            request.source
-        )));
+    if let Some(why) = why_forbidden(&host, &caller, &request) {
+        host.gate.record_forbidden(caller.name(), &request, &why).await?;
+        return Err(forbidden(&why));
     }
     let Issued { token, grant } = host.gate.issue(caller.name(), request).await.map_err(caller.problem())?;
     tracing::debug!(key = caller.name(), grant_id = grant.grant_id, source = grant.source, "issued");
     Ok(json::respond(StatusCode::CREATED, &Issued { token, grant: caller.grant(grant) }))
 }
 
-/// List grants, newest first. Needs an issuer key.
+/// Why a key may not make a request, if it may not.
+fn why_forbidden(host: &Shared, Caller(key): &Caller, request: &IssueRequest) -> Option<String> {
+    if key.role == Role::Issuer {
+        None
+    } else if !(request.pending && key.requests.contains(&request.source)) {
+        Some("a checker key may only ask for a pending grant, on a source in its `requests`".to_owned())
+    } else if !host.gate.may_choose_subject(request) {
+        Some(format!(
+            "a checker key may only ask on the recipient's own record. Under [sources.{}], tie the record to the \
+             recipient with `require = {{ \"/userName\" = \"{{recipient}}\" }}`, or add `any_subject = true`",
+            request.source
+        ))
+    } else {
+        None
+    }
+}
+
+/// List grants, newest first. Needs an issuer or an auditor key.
 #[utoipa::path(get, path = "/v1/grants", params(GrantFilter), responses((status = 200, description = "A page", body = GrantPage)))]
 pub async fn list(
     host: Shared,
-    Issuer(caller): Issuer,
+    Auditor(caller): Auditor,
     filter: Result<Query<GrantFilter>, QueryRejection>,
 ) -> Result<Response, Problem> {
     Ok(json::respond(StatusCode::OK, &host.gate.grants(&query(filter)?).await.map_err(caller.problem())?))
 }
 
-/// Show a grant. Needs an issuer key.
+/// Show a grant. Needs an issuer or an auditor key.
 #[utoipa::path(get, path = "/v1/grants/{grant_id}", params(("grant_id" = String, Path)), responses(
     (status = 200, description = "The grant", body = Grant),
 ))]
-pub async fn show(host: Shared, Issuer(caller): Issuer, path: GrantId) -> Result<Response, Problem> {
+pub async fn show(host: Shared, Auditor(caller): Auditor, path: GrantId) -> Result<Response, Problem> {
     Ok(json::respond(StatusCode::OK, &host.gate.grant(&id(path)?).await.map_err(caller.problem())?))
 }
 

@@ -35,8 +35,14 @@ impl Keys {
     }
 }
 
-/// A request with a key of either role.
+/// A request with a key of any role.
 pub struct Caller(pub Arc<Key>);
+
+/// A request with a checker or an issuer key.
+pub struct Checker(pub Caller);
+
+/// A request with an auditor or an issuer key.
+pub struct Auditor(pub Caller);
 
 /// A request with an issuer key.
 pub struct Issuer(pub Caller);
@@ -77,15 +83,20 @@ impl FromRequestParts<Arc<Host>> for Caller {
     }
 }
 
-impl FromRequestParts<Arc<Host>> for Issuer {
-    type Rejection = Problem;
+/// Makes a type an extractor that takes the keys of some roles.
+macro_rules! needs_role {
+    ($extractor:ident, $roles:pat, $refusal:literal) => {
+        impl FromRequestParts<Arc<Host>> for $extractor {
+            type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, host: &Arc<Host>) -> Result<Self, Problem> {
-        let caller = Caller::from_request_parts(parts, host).await?;
-        if caller.0.role == Role::Issuer {
-            Ok(Self(caller))
-        } else {
-            Err(forbidden("this needs an issuer key"))
+            async fn from_request_parts(parts: &mut Parts, host: &Arc<Host>) -> Result<Self, Problem> {
+                let caller = Caller::from_request_parts(parts, host).await?;
+                if matches!(caller.0.role, $roles) { Ok(Self(caller)) } else { Err(forbidden($refusal)) }
+            }
         }
-    }
+    };
 }
+
+needs_role!(Issuer, Role::Issuer, "this needs an issuer key");
+needs_role!(Checker, Role::Checker | Role::Issuer, "this needs a checker or an issuer key");
+needs_role!(Auditor, Role::Auditor | Role::Issuer, "this needs an auditor or an issuer key");

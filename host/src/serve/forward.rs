@@ -85,6 +85,6 @@ fn call(
         scope,
         arguments: to_raw_value(&json!({ "method": method, "path": path, "query": query, "params": params }))
             .ok(),
-        continues: None,
+        ..CheckRequest::default()
     })
 }

@@ -16,6 +16,7 @@ pub(crate) mod mcp;
 mod metrics;
 mod openapi;
 mod problem;
+mod retention;
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
@@ -25,6 +26,7 @@ use axum::{
     middleware::{map_response, map_response_with_state},
     routing::{any, get, post},
 };
+use tokio::task::JoinSet;
 
 use self::{body::Bodies, caller::Keys, metrics::Metrics, problem::Problem};
 use crate::{
@@ -36,6 +38,8 @@ pub use self::listen::{Listener, serve};
 
 struct Host {
     gate: Gate,
+    /// Archiving ends with the host.
+    _retention: Option<JoinSet<()>>,
     keys: Keys,
     metrics: Metrics,
     bodies: Bodies,
@@ -111,6 +115,7 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         .into_iter()
         .map(|(name, front)| Ok((name.clone(), Arc::new(mcp::Front::new(&name, front)?))));
     let host = Arc::new(Host {
+        _retention: config.retention.map(|retention| retention::start(gate.clone(), retention)),
         gate,
         keys: Keys::new(config.keys),
         metrics: Metrics::new(),
@@ -127,6 +132,8 @@ pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
         .route("/v1/grants/{grant_id}/approve", post(api::approve))
         .route("/v1/audit/export", get(audit::export))
         .route("/v1/audit/key", get(audit::key))
+        .route("/v1/audit/records", get(audit::records))
+        .route("/v1/audit/records/{record_id}", get(audit::record))
         .route("/v1/audit/prune", post(audit::prune))
         .route("/v1/forward-auth/{*rest}", any(forward::authorize))
         .merge(authzen::routes())

@@ -16,7 +16,7 @@ use super::{api, audit, authzen, json, metrics, problem::Problem};
     info(title = "Regrant"),
     paths(
         api::check, api::issue, api::list, api::show, api::revoke, api::approve, api::health,
-        audit::export, audit::key, audit::prune,
+        audit::export, audit::key, audit::prune, audit::records, audit::record,
         authzen::evaluation, authzen::evaluations, authzen::metadata, metrics::export,
     ),
     components(schemas(Problem)),

@@ -76,7 +76,7 @@ pub fn classify(error: &Error) -> (StatusCode, &'static str) {
     match error {
         Error::Invalid { .. } | Error::Evidence { .. } => (StatusCode::BAD_REQUEST, "invalid"),
         Error::Unjustified { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unjustified"),
-        Error::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+        Error::NotFound | Error::NoSuchRecord => (StatusCode::NOT_FOUND, "not_found"),
         Error::Conflict => (StatusCode::CONFLICT, "conflict"),
         Error::NotApprovable(record) if record.decision != Decision::RefusedUnreachable => {
             (StatusCode::CONFLICT, "not_approvable")

@@ -1,7 +1,8 @@
 /* @ts-self-types="./core.d.ts" */
 
 /**
- * A log's chain. The page checks the signatures once it has a key, and replays the verdicts that it shows.
+ * A log's chain, and whether its records agree. The page checks the signatures, and replays the verdicts that
+ * it shows.
  */
 export class LogChain {
     __destroy_into_raw() {
@@ -15,32 +16,45 @@ export class LogChain {
         wasm.__wbg_logchain_free(ptr, 0);
     }
     /**
-     * There are no more lines. It returns the number of the record that the log starts after, and of its last.
-     * @returns {string[]}
+     * There are no more lines. It returns, as JSON text, the `starts_after`, `last`, `has_history`,
+     * `unchecked_grants` and `lost_keys` of the log.
+     * @returns {string}
      */
     finish() {
-        const ptr = this.__destroy_into_raw();
-        const ret = wasm.logchain_finish(ptr);
-        if (ret[3]) {
-            throw takeFromExternrefTable0(ret[2]);
+        let deferred2_0;
+        let deferred2_1;
+        try {
+            const ptr = this.__destroy_into_raw();
+            const ret = wasm.logchain_finish(ptr);
+            var ptr1 = ret[0];
+            var len1 = ret[1];
+            if (ret[3]) {
+                ptr1 = 0; len1 = 0;
+                throw takeFromExternrefTable0(ret[2]);
+            }
+            deferred2_0 = ptr1;
+            deferred2_1 = len1;
+            return getStringFromWasm0(ptr1, len1);
+        } finally {
+            wasm.__wbindgen_free(deferred2_0, deferred2_1, 1);
         }
-        var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
-        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
-        return v1;
     }
     /**
-     * Before the first line.
+     * Before the first line. `keys` are the auditor's, earliest first, in lower-case hex. There may be none.
+     * @param {string[]} keys
      */
-    constructor() {
-        const ret = wasm.logchain_new();
+    constructor(keys) {
+        const ptr0 = passArrayJsValueToWasm0(keys, wasm.__wbindgen_malloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.logchain_new(ptr0, len0);
         this.__wbg_ptr = ret;
         LogChainFinalization.register(this, this.__wbg_ptr, this);
         return this;
     }
     /**
-     * Takes the next line. For a seal, it returns the text that must be signed, and then the signature in hex.
+     * Takes the next line. It returns a key, a text and a signature for each signature that must hold.
      * @param {string} line
-     * @returns {string[] | undefined}
+     * @returns {string[]}
      */
     take(line) {
         const ptr0 = passStringToWasm0(line, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
@@ -49,15 +63,97 @@ export class LogChain {
         if (ret[3]) {
             throw takeFromExternrefTable0(ret[2]);
         }
-        let v2;
-        if (ret[0] !== 0) {
-            v2 = getArrayJsValueFromWasm0(ret[0], ret[1]);
-            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
-        }
+        var v2 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
         return v2;
     }
 }
 if (Symbol.dispose) LogChain.prototype[Symbol.dispose] = LogChain.prototype.free;
+
+/**
+ * The records of a log with their values in their places. It checks each value's digest, and nothing else.
+ */
+export class LogRecords {
+    __destroy_into_raw() {
+        const ptr = this.__wbg_ptr;
+        this.__wbg_ptr = 0;
+        LogRecordsFinalization.unregister(this);
+        return ptr;
+    }
+    free() {
+        const ptr = this.__destroy_into_raw();
+        wasm.__wbg_logrecords_free(ptr, 0);
+    }
+    /**
+     * Before the first line.
+     */
+    constructor() {
+        const ret = wasm.logrecords_new();
+        this.__wbg_ptr = ret;
+        LogRecordsFinalization.register(this, this.__wbg_ptr, this);
+        return this;
+    }
+    /**
+     * Takes the next line. It returns a record of format 2 whole, `undefined` for a value, and any other line as it is.
+     * @param {string} line
+     * @returns {string | undefined}
+     */
+    take(line) {
+        const ptr0 = passStringToWasm0(line, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.logrecords_take(this.__wbg_ptr, ptr0, len0);
+        if (ret[3]) {
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        let v2;
+        if (ret[0] !== 0) {
+            v2 = getStringFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+        }
+        return v2;
+    }
+}
+if (Symbol.dispose) LogRecords.prototype[Symbol.dispose] = LogRecords.prototype.free;
+
+/**
+ * The description of a refusal's delta, as JSON text.
+ * @param {string} before
+ * @param {string} after
+ * @param {string[]} changed
+ * @returns {string}
+ */
+export function describeChanges(before, after, changed) {
+    let deferred5_0;
+    let deferred5_1;
+    try {
+        let ptr0, len0, ptr1, len1, ptr2, len2;
+        try {
+            ptr0 = passStringToWasm0(before, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            len0 = WASM_VECTOR_LEN;
+            ptr1 = passStringToWasm0(after, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            len1 = WASM_VECTOR_LEN;
+            ptr2 = passArrayJsValueToWasm0(changed, wasm.__wbindgen_malloc);
+            len2 = WASM_VECTOR_LEN;
+        } catch (e) {
+            if (ptr2) { wasm.__externref_drop_slice(ptr2, len2); wasm.__wbindgen_free(ptr2, len2 * 4, 4); }
+            if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
+            if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
+            throw e;
+        }
+        const ret = wasm.describeChanges(ptr0, len0, ptr1, len1, ptr2, len2);
+        var ptr4 = ret[0];
+        var len4 = ret[1];
+        if (ret[3]) {
+            ptr4 = 0; len4 = 0;
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        deferred5_0 = ptr4;
+        deferred5_1 = len4;
+        return getStringFromWasm0(ptr4, len4);
+    } finally {
+        wasm.__wbindgen_free(deferred5_0, deferred5_1, 1);
+    }
+}
 
 /**
  * The clock of a packet's cases and where it came from, or `undefined` if the packet gives none.
@@ -147,6 +243,9 @@ function __wbg_get_imports() {
 const LogChainFinalization = (typeof FinalizationRegistry === 'undefined')
     ? { register: () => {}, unregister: () => {} }
     : new FinalizationRegistry(ptr => wasm.__wbg_logchain_free(ptr, 1));
+const LogRecordsFinalization = (typeof FinalizationRegistry === 'undefined')
+    ? { register: () => {}, unregister: () => {} }
+    : new FinalizationRegistry(ptr => wasm.__wbg_logrecords_free(ptr, 1));
 
 function addToExternrefTable0(obj) {
     const idx = wasm.__externref_table_alloc();

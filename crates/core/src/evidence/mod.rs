@@ -1,21 +1,40 @@
-//! The evidence log: hash-chained records, and signed seals over the chain's head. docs/evidence.md is the
-//! specification. Hashing and signing are the caller's, so that each platform can use its own.
+//! The evidence log: hash-chained records, the values that they share, and signed seals over the chain's head.
+//! docs/evidence-format.md is the specification. Hashing and signing are the caller's, so that each platform
+//! can use its own.
 
+mod fault;
+mod history;
+mod seal;
+mod signers;
+mod values;
 mod verify;
 
-pub use self::verify::{Checks, Fault, Verified, Verifier};
-use crate::codes::coded;
+pub use self::{
+    fault::{Contradiction, Fault},
+    history::state_digest,
+    seal::{Seal, SealKind},
+    signers::KeyChange,
+    values::{ValueWindow, Values, expand, value_line},
+    verify::{Verified, Verifier},
+};
+use crate::Reason;
+
+/// The `v` of the lines that this release writes.
+pub const FORMAT: u32 = 2;
 
 /// The length of a [`hash_prefix`], after which a record's hashed bytes begin.
 const HASH_PREFIX: usize = 75;
 
-/// The `v` of a line. A record is written in the earliest format that can hold it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// Every seal, and most records.
-    One = 1,
-    /// It adds the kinds `restore` and `count`, and a case's `latest_time`.
-    Two = 2,
+/// What verification needs of its platform.
+pub trait Checks {
+    /// The SHA-256 of some parts, joined, in hex.
+    fn sha256(&self, parts: &[&str]) -> String;
+
+    /// Whether an Ed25519 key signed a text. The key and the signature are in hex.
+    fn is_signed(&mut self, key: &str, message: &str, signature: &str) -> bool;
+
+    /// The reason and the changed paths that follow from a case. None if the caller replays verdicts itself.
+    fn replay(&self, case: &str) -> Option<Result<(Reason, Vec<String>), String>>;
 }
 
 /// How the line of the record with this hash starts.
@@ -40,59 +59,13 @@ impl Default for Head {
 }
 
 impl Head {
-    /// Extends the chain with a JSON object's members, and returns the record's line.
-    /// `sha256` gives the digest of some parts, joined, in hex.
-    pub fn append(
-        &mut self,
-        format: Format,
-        object: &str,
-        sha256: impl FnOnce([&[u8]; 2]) -> String,
-    ) -> String {
-        self.seq += 1;
-        let link = format!(r#""v":{},"seq":{},"prev":"{}","#, format as u32, self.seq, self.hash);
-        let members = object.strip_prefix('{').unwrap_or(object);
-        self.hash = sha256([link.as_bytes(), members.as_bytes()]);
-        [&hash_prefix(&self.hash), &link, members].concat()
+    /// The members that link the next record to this one. With the record's own, they are what is hashed.
+    pub fn link(&self) -> String {
+        format!(r#""v":{FORMAT},"seq":{},"prev":"{}","#, self.seq + 1, self.hash)
     }
 }
 
-coded!(
-    /// What a seal says of its record.
-    SealKind {
-        /// The log has reached it.
-        Checkpoint = "checkpoint",
-        /// The log was pruned up to it.
-        Anchor = "anchor",
-    }
-);
-
-/// A signed statement about one record.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Seal {
-    /// The format, which is 1.
-    pub v: u32,
-    /// What it says.
-    pub kind: SealKind,
-    /// The record's number.
-    pub seq: u64,
-    /// The record's hash.
-    pub head: String,
-    /// When it was signed, in RFC 3339.
-    pub at: String,
-    /// Ed25519, in hex.
-    pub signature: String,
-}
-
-impl Seal {
-    /// The text that is signed.
-    pub fn message(&self) -> String {
-        format!("regrant-evidence-v{}\n{}\n{}\n{}\n{}", self.v, self.kind, self.seq, self.head, self.at)
-    }
-
-    /// The head that it vouches for.
-    pub fn chain_head(&self) -> Head {
-        Head { seq: self.seq, hash: self.head.clone() }
-    }
+/// A record's own members and its closing brace, from the object that has only those.
+pub fn members(object: &str) -> &str {
+    object.strip_prefix('{').unwrap_or(object)
 }

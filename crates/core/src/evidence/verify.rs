@@ -1,76 +1,17 @@
 //! Verifying an exported log, a line at a time.
 
-use std::fmt;
+use regrant_json::Value;
 
-use regrant_json::{Document, Value};
-
-use super::{Format, HASH_PREFIX, Head, Seal, SealKind, hash_prefix};
-use crate::{
-    Error, Reason,
-    fields::{count, fields, one_of, string},
+use super::{
+    Checks, Fault, HASH_PREFIX, Head, KeyChange, Seal, SealKind, Values, hash_prefix,
+    history::{History, Record, state_digest},
+    signers::Signers,
+    values::parse,
 };
+use crate::Error;
 
-/// What verification needs of its platform.
-pub trait Checks {
-    /// SHA-256, in hex.
-    fn sha256(&self, bytes: &[u8]) -> String;
-
-    /// Whether the auditor's key signed a seal.
-    fn is_signed(&mut self, seal: &Seal) -> bool;
-
-    /// The reason and the changed paths that follow from a case. None if the caller replays verdicts itself.
-    fn replay(&self, case: &str) -> Option<Result<(Reason, Vec<String>), String>>;
-}
-
-/// Why a log does not verify.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Fault {
-    /// A line cannot be read as text, for this reason.
-    Unreadable(String),
-    /// A line is over the limit.
-    TooLong,
-    /// A line is not JSON, or has a duplicate key.
-    Syntax(regrant_json::Fault),
-    /// A line has no `v`.
-    NotEvidence,
-    /// A line is in a format that this release does not know.
-    UnknownFormat(u64),
-    /// A line holds what its format does not have.
-    WrongFormat(Format),
-    /// A seal has other fields than a seal has.
-    NotASeal(Error),
-    /// The key did not sign a seal.
-    BadSignature(SealKind),
-    /// A seal is for a record with the last one's number, and another hash.
-    OtherChain(SealKind),
-    /// A seal of this kind is for the first number, and follows the record with the second.
-    SealOutOfPlace(SealKind, u64, u64),
-    /// A record does not match its hash.
-    Edited,
-    /// The record with the first number stands where the second belongs.
-    OutOfOrder(u64, u64),
-    /// A record's `prev` is not the hash of the one before it.
-    BrokenLink,
-    /// A record is of no known kind.
-    UnknownKind,
-    /// A decision or an approval has no dated case, or no verdict.
-    NoCase,
-    /// A record's case is not valid input.
-    Undecidable(String),
-    /// A record claims this decision and this reason, and its case gives another.
-    WrongVerdict(String, String, Reason),
-    /// A record's `changed` does not follow from its case.
-    WrongPaths,
-    /// The record with this number is not the one that a kept checkpoint is for.
-    Rewritten(u64),
-    /// The last line is not a checkpoint.
-    NoCheckpoint,
-    /// The log ends at the first number, before the second, which a kept checkpoint is for.
-    EndsEarly(u64, u64),
-    /// The log starts after the first number, and a kept checkpoint is for the second, which is lower.
-    StartsLate(u64, u64),
-}
+const KINDS_OF_FORMAT_1: [&str; 6] = ["issue", "token", "approval", "revocation", "decision", "prune"];
+const KINDS_OF_FORMAT_2: [&str; 4] = ["issue_refusal", "restore", "key_change", "count"];
 
 /// What a log that verifies holds.
 #[derive(Clone, Debug)]
@@ -82,66 +23,138 @@ pub struct Verified {
     pub verdicts: u64,
     /// The number of the last record that was pruned before this log starts; 0 if none was.
     pub starts_after: u64,
+    /// False if the log starts at an anchor that does not give the grants' state there.
+    pub has_history: bool,
+    /// How many grants were taken as a record showed them, since their issue is not in this log. It could not
+    /// be checked that those were issued so, and not revoked, pending or used up before.
+    pub unchecked_grants: u64,
+    /// The numbers of the records at which a key took over from one that was lost.
+    pub lost_keys: Vec<u64>,
     /// The checkpoint that ends the log. Keep it, to hold later logs to.
     pub checkpoint: Seal,
 }
 
+/// The lines after an anchor, so far.
+struct State {
+    signed: String,
+    found: String,
+    /// A log that has the records before the anchor knows the state already.
+    is_needed: bool,
+}
+
 /// A log so far.
-#[derive(Default)]
 pub struct Verifier {
-    kept: Vec<Head>,
-    /// None before the first line.
+    signers: Signers,
+    kept: Vec<Seal>,
+    values: Values,
+    history: History,
+    state: Option<State>,
+    /// None before the first record or seal.
     head: Option<Head>,
     starts_after: u64,
+    has_history: bool,
     verdicts: u64,
-    /// The last line, if it was a seal.
-    last_seal: Option<Seal>,
+    /// The last line, if it was a checkpoint.
+    checkpoint: Option<Seal>,
 }
 
 fn text_of(object: Value<'_>, name: &str) -> String {
     object.get(name).and_then(Value::as_str).unwrap_or_default().into_owned()
 }
 
+fn unplaced(error: Error) -> Error {
+    Error { position: None, ..error }
+}
+
 impl Verifier {
-    /// Each of `kept`, the heads of earlier exports, must lie on this log's chain.
-    pub fn new(kept: Vec<Head>) -> Self {
-        Self { kept, ..Self::default() }
+    /// `keys` are the auditor's, in lower-case hex; with none, no seal's signature is checked. Each of `kept`,
+    /// the checkpoints of earlier exports, must lie on this log's chain.
+    pub fn new(keys: Vec<String>, kept: Vec<Seal>) -> Self {
+        Self {
+            signers: Signers::new(keys),
+            kept,
+            values: Values::default(),
+            history: History::default(),
+            state: None,
+            head: None,
+            starts_after: 0,
+            has_history: true,
+            verdicts: 0,
+            checkpoint: None,
+        }
     }
 
     /// Takes the next line, without its end.
     pub fn take(&mut self, line: &str, checks: &mut impl Checks) -> Result<(), Fault> {
-        let document = Document::parse_envelope(line, 4).map_err(|error| Fault::Syntax(error.fault))?;
+        self.checkpoint = None;
+        if self.values.take(line, checks)? {
+            return self.end_state();
+        }
+        let document = parse(line)?;
         let root = document.root();
-        if let Some(flaw) = root.flaw(None) {
-            return Err(Fault::Syntax(flaw.fault));
-        }
         let kind = text_of(root, "kind");
-        let has_latest_time = root.get("case").is_some_and(|case| case.get("latest_time").is_some());
-        let is_seal = kind.parse::<SealKind>().is_ok();
-        match root.get("v").and_then(Value::as_u64) {
-            Some(1) if has_latest_time || kind == "restore" || kind == "count" => {
-                return Err(Fault::WrongFormat(Format::One));
-            }
-            Some(2) if is_seal => return Err(Fault::WrongFormat(Format::Two)),
-            Some(1 | 2) => {}
-            Some(v) => return Err(Fault::UnknownFormat(v)),
+        let format = match root.get("v").and_then(Value::as_u64) {
+            Some(format @ (1 | 2)) => format,
+            Some(format) => return Err(Fault::UnknownFormat(format)),
             None => return Err(Fault::NotEvidence),
+        };
+        if format == 2 && matches!(kind.as_str(), "state" | "grant") {
+            return self.state_line(line, root, &kind, checks);
         }
-        let head = if is_seal { self.seal(root, checks)? } else { self.record(line, root, &kind, checks)? };
-        if self.kept.iter().any(|kept| kept.seq == head.seq && *kept != head) {
-            return Err(Fault::Rewritten(head.seq));
+        self.end_state()?;
+        let head = match kind.as_str() {
+            "signer" if format == 2 => return self.key_change(root, checks),
+            "value" if format == 2 => return Err(Fault::EditedValue),
+            "checkpoint" | "anchor" => self.seal(root, checks)?,
+            _ => self.record(line, root, &kind, format, checks)?,
+        };
+        for kept in self.kept.iter().filter(|kept| kept.seq == head.seq) {
+            self.signers.check(kept, false, checks).map_err(|_| Fault::ForeignCheckpoint)?;
+            if kept.head != head.hash {
+                return Err(Fault::Rewritten(head.seq));
+            }
         }
         self.head = Some(head);
         Ok(())
     }
 
-    fn seal(&mut self, root: Value<'_>, checks: &mut impl Checks) -> Result<Head, Fault> {
-        let seal = read_seal(root).map_err(|error| Fault::NotASeal(Error { position: None, ..error }))?;
-        if !checks.is_signed(&seal) {
-            return Err(Fault::BadSignature(seal.kind));
+    fn key_change(&mut self, line: Value<'_>, checks: &mut impl Checks) -> Result<(), Fault> {
+        self.signers.take(KeyChange::read(line).map_err(|error| Fault::BadRecord(unplaced(error)))?, checks)
+    }
+
+    fn state_line(
+        &mut self,
+        line: &str,
+        root: Value<'_>,
+        kind: &str,
+        checks: &impl Checks,
+    ) -> Result<(), Fault> {
+        let state = self.state.as_mut().ok_or(Fault::EditedState)?;
+        state.found = state_digest(&state.found, line, checks);
+        if state.is_needed {
+            self.history.take_state(kind, root).map_err(|error| Fault::BadRecord(unplaced(error)))?;
         }
-        if self.head.is_none() && seal.kind == SealKind::Anchor {
+        Ok(())
+    }
+
+    fn end_state(&mut self) -> Result<(), Fault> {
+        if self.state.take().is_some_and(|state| state.found != state.signed) {
+            Err(Fault::EditedState)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn seal(&mut self, root: Value<'_>, checks: &mut impl Checks) -> Result<Head, Fault> {
+        let seal = Seal::read(root).map_err(|error| Fault::NotASeal(unplaced(error)))?;
+        self.signers.check(&seal, false, checks)?;
+        let is_start = self.head.is_none() && seal.kind == SealKind::Anchor;
+        if is_start {
             self.starts_after = seal.seq;
+            self.has_history = seal.state.is_some();
+            if !self.has_history {
+                self.history.start_unknown(&seal.at)?;
+            }
         } else {
             let head = self.head.take().unwrap_or_default();
             if head.seq != seal.seq {
@@ -150,35 +163,55 @@ impl Verifier {
                 return Err(Fault::OtherChain(seal.kind));
             }
         }
-        Ok(self.last_seal.insert(seal).chain_head())
+        let head = seal.chain_head();
+        match seal.kind {
+            SealKind::Checkpoint => self.checkpoint = Some(seal),
+            SealKind::Anchor => {
+                self.values = Values::default();
+                self.state =
+                    seal.state.map(|signed| State { signed, found: String::new(), is_needed: is_start });
+            }
+        }
+        Ok(head)
     }
 
     fn record(
         &mut self,
         line: &str,
-        root: Value<'_>,
+        written: Value<'_>,
         kind: &str,
-        checks: &impl Checks,
+        format: u64,
+        checks: &mut impl Checks,
     ) -> Result<Head, Fault> {
+        let has_latest_time = written.get("case").is_some_and(|case| case.get("latest_time").is_some());
+        if format == 1 && (has_latest_time || KINDS_OF_FORMAT_2.contains(&kind)) {
+            return Err(Fault::WrongFormat);
+        }
         let previous = self.head.take().unwrap_or_default();
         let (prefix, hashed) = line.split_at_checked(HASH_PREFIX).unwrap_or_default();
-        let hash = checks.sha256(hashed.as_bytes());
+        let hash = checks.sha256(&[hashed]);
         if prefix != hash_prefix(&hash) {
             return Err(Fault::Edited);
         }
-        let seq = root.get("seq").and_then(Value::as_u64).unwrap_or(0);
+        let seq = written.get("seq").and_then(Value::as_u64).unwrap_or(0);
         if seq.checked_sub(1) != Some(previous.seq) {
             return Err(Fault::OutOfOrder(seq, previous.seq.saturating_add(1)));
         }
-        if text_of(root, "prev") != previous.hash {
+        if text_of(written, "prev") != previous.hash {
             return Err(Fault::BrokenLink);
         }
-        match kind {
-            "decision" | "approval" => self.replay(root, checks)?,
-            "issue" | "token" | "revocation" | "prune" | "restore" | "count" => {}
-            _ => return Err(Fault::UnknownKind),
+        if !KINDS_OF_FORMAT_1.contains(&kind) && !KINDS_OF_FORMAT_2.contains(&kind) {
+            return Err(Fault::UnknownKind);
         }
-        self.last_seal = None;
+        let expanded = (format == 2).then(|| self.values.expand(written)).transpose()?;
+        let expanded = expanded.as_deref().map(parse).transpose()?;
+        let whole = expanded.as_ref().map_or(written, |document| document.root());
+        match kind {
+            "decision" | "approval" => self.replay(whole, checks)?,
+            "key_change" => self.key_change(whole, checks)?,
+            _ => {}
+        }
+        self.history.take(kind, Record { seq, whole, written }, checks)?;
         Ok(Head { seq, hash })
     }
 
@@ -200,96 +233,31 @@ impl Verifier {
     }
 
     /// There are no more lines.
-    pub fn finish(self) -> Result<Verified, Fault> {
-        let checkpoint =
-            self.last_seal.filter(|seal| seal.kind == SealKind::Checkpoint).ok_or(Fault::NoCheckpoint)?;
-        let Self { starts_after, verdicts, .. } = self;
-        match self.kept.iter().find(|kept| !(starts_after..=checkpoint.seq).contains(&kept.seq)) {
-            Some(kept) if kept.seq > checkpoint.seq => Err(Fault::EndsEarly(checkpoint.seq, kept.seq)),
-            Some(kept) => Err(Fault::StartsLate(starts_after, kept.seq)),
-            None => {
-                Ok(Verified { records: checkpoint.seq - starts_after, verdicts, starts_after, checkpoint })
+    pub fn finish(&mut self, checks: &mut impl Checks) -> Result<Verified, Fault> {
+        let checkpoint = self.checkpoint.take().ok_or(Fault::NoCheckpoint)?;
+        self.signers.check(&checkpoint, true, checks)?;
+        let starts_after = self.starts_after;
+        for kept in &self.kept {
+            self.signers.check(kept, false, checks).map_err(|_| Fault::ForeignCheckpoint)?;
+            if kept.seq > checkpoint.seq {
+                return Err(Fault::EndsEarly(checkpoint.seq, kept.seq));
+            } else if kept.seq < starts_after {
+                return Err(Fault::StartsLate(starts_after, kept.seq));
             }
         }
+        Ok(Verified {
+            records: checkpoint.seq - starts_after,
+            verdicts: self.verdicts,
+            starts_after,
+            has_history: self.has_history,
+            unchecked_grants: self.history.unchecked,
+            lost_keys: self.signers.lost(checkpoint.seq).collect(),
+            checkpoint,
+        })
+    }
+
+    /// The lines that give the grants' state at the end of this log, to follow an anchor there.
+    pub fn into_state_lines(self) -> impl Iterator<Item = String> {
+        self.history.state_lines()
     }
 }
-
-/// The signature covers all but itself, so any further field could have been added by anyone.
-fn read_seal(root: Value<'_>) -> Result<Seal, Error> {
-    let [_, kind, seq, head, at, signature] =
-        fields(root, ["v", "kind", "seq", "head", "at", "signature"], &[])?;
-    Ok(Seal {
-        v: Format::One as u32,
-        kind: kind.required(one_of(SealKind::CODES))?,
-        seq: seq.required(count)?,
-        head: head.required(string)?.into_owned(),
-        at: at.required(string)?.into_owned(),
-        signature: signature.required(string)?.into_owned(),
-    })
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unreadable(why) => write!(f, "{why}"),
-            Self::TooLong => write!(f, "it is over the limit of 40 MiB"),
-            Self::Syntax(fault) => write!(f, "{fault}"),
-            Self::NotEvidence => write!(f, "it is not a line of Regrant's evidence"),
-            Self::UnknownFormat(v) => write!(
-                f,
-                "it is in format {v}, and this Regrant knows only up to format {}",
-                Format::Two as u32
-            ),
-            Self::WrongFormat(Format::One) => write!(f, "it holds what format 1 does not have"),
-            Self::WrongFormat(Format::Two) => write!(f, "a seal is in format 1, and this one is in format 2"),
-            Self::NotASeal(error) => write!(f, "it is not a seal: {error}"),
-            Self::BadSignature(kind) => write!(f, "the {kind}'s signature was not made by this key"),
-            Self::OtherChain(kind) => {
-                write!(f, "the {kind} signs another chain: the records before it were rewritten")
-            }
-            Self::SealOutOfPlace(kind, sealed, last) => {
-                write!(f, "the {kind} is for record {sealed}, but the last record before it is number {last}")
-            }
-            Self::Edited => write!(f, "the record does not match its hash: it was edited"),
-            Self::OutOfOrder(found, expected) => {
-                write!(
-                    f,
-                    "record {found} stands where record {expected} belongs: a line was dropped, moved or inserted"
-                )
-            }
-            Self::BrokenLink => {
-                write!(f, "the record does not follow the one before it: one of the two was replaced")
-            }
-            Self::UnknownKind => write!(f, "the record is of no known kind"),
-            Self::NoCase => write!(f, "the record has no dated case, or no verdict"),
-            Self::Undecidable(why) => write!(f, "its case cannot be decided: {why}"),
-            Self::WrongVerdict(decision, reason, found) => {
-                write!(
-                    f,
-                    "the record says {decision} ({reason}), but its values give {} ({found})",
-                    found.decision()
-                )
-            }
-            Self::WrongPaths => write!(f, "the record's changed paths do not follow from its values"),
-            Self::Rewritten(seq) => {
-                write!(
-                    f,
-                    "record {seq} is not the one in the kept checkpoint: the log was rewritten at or before it"
-                )
-            }
-            Self::NoCheckpoint => write!(f, "the log does not end in a checkpoint: it was cut short"),
-            Self::EndsEarly(last, kept) => {
-                write!(
-                    f,
-                    "the log ends at record {last}, but the kept checkpoint is for record {kept}: it was cut short"
-                )
-            }
-            Self::StartsLate(start, kept) => write!(
-                f,
-                "the kept checkpoint is for record {kept}, but this log starts after record {start}; put the archive in front of it"
-            ),
-        }
-    }
-}
-
-impl std::error::Error for Fault {}

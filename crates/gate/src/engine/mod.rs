@@ -7,7 +7,7 @@ pub use wasmtime;
 use wasmtime::Config;
 
 use self::pool::Pool;
-use crate::{Decision, Error, Record, support::digest};
+use crate::{Decision, Error, Reason, Record, support::digest};
 
 pub(crate) use self::bindings::exports::regrant::gate::core as wit;
 pub(crate) use self::convert::{document, pairs};
@@ -83,6 +83,12 @@ impl Engine {
         self.pool
             .call(case.len(), |core, store| core.call_evaluate(store, case, clock.as_microsecond()))??
             .try_into()
+    }
+
+    /// The reason and the changed paths that follow from a dated case.
+    pub(crate) fn replay(&self, case: &str) -> Result<(Reason, Vec<String>), Error> {
+        let verdict = self.pool.call(case.len(), |core, store| core.call_evaluate(store, case, 0))??;
+        Ok((verdict.reason.into(), verdict.changed))
     }
 
     /// What a gate that never reads the source answers to a case.

@@ -10,7 +10,7 @@ use quick_cache::{Weighter, sync::Cache};
 use super::stored::StoredGrant;
 
 /// About what a grant with a small snapshot takes.
-const USUAL_BYTES: usize = 1280;
+const USUAL_BYTES: usize = 2048;
 
 /// By the hash of a token.
 pub struct GrantCache(Cache<String, Arc<StoredGrant>, Size>);
@@ -20,7 +20,8 @@ struct Size;
 
 impl Weighter<String, Arc<StoredGrant>> for Size {
     fn weight(&self, _: &String, stored: &Arc<StoredGrant>) -> u64 {
-        (size_of::<StoredGrant>() + stored.size) as u64
+        // Its terms are held once more, as evidence has them.
+        (size_of::<StoredGrant>() + 2 * stored.size - stored.snapshot.text().len()) as u64
     }
 }
 

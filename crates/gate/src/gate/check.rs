@@ -1,16 +1,17 @@
 //! A check: look up, screen, read, decide, commit, and only then answer.
 
 use jiff::Timestamp;
-use regrant_core::{Write, limits::MAX_REQUEST};
+use regrant_core::{Write, check_reference, limits::MAX_REQUEST};
 
 use super::{
     CheckedRead, Gate, Inner,
-    evidence::{Case, CaseCall, CaseReading, Event, Verdict},
+    records::{Case, CaseCall, CaseGrant, CaseReading, Event, Occasion, Values, Verdict},
     stored::StoredGrant,
 };
 use crate::{
-    CheckRequest, Decision, Error, Json, Reason, Record,
-    engine::{document, wit},
+    CheckRequest, Decision, Error, Reason, Record,
+    engine::wit,
+    evidence::{SharedValue, record_id, record_number},
     memory::Lease,
     store::{Change, Entry},
 };
@@ -24,8 +25,8 @@ pub(super) struct Judgement {
     source_redefined: bool,
     /// A time in the log that has expired the grant, though the clock has not.
     latest_time: Option<Timestamp>,
-    bound_arguments: Option<Json>,
-    reading: Option<Json>,
+    bound_arguments: Option<SharedValue>,
+    reading: Option<SharedValue>,
     source_version: Option<u64>,
 }
 
@@ -48,23 +49,20 @@ impl Gate {
     /// What a gate that never reads the source would answer. Nothing is recorded or spent.
     pub async fn expiry_only(&self, request: &CheckRequest) -> Result<Decision, Error> {
         let (stored, _lease) = self.0.by_token(request.token.as_deref()).await?;
-        let (now, call) = (self.0.now(), call(request, None));
-        let case = Case {
-            now,
-            latest_time: None,
-            grant: stored.as_deref().map(Into::into),
-            call: Some(case_call(&call, request.arguments.as_ref())),
-            source_redefined: false,
-            version_floor: None,
-            answer: CaseReading::None { source_reachable: false, source_outage: None },
-        };
-        self.0.engine.expiry_only(&serde_json::to_string(&case).map_err(Error::internal)?, now)
+        let terms = stored.map(|stored| stored.terms(false, None));
+        let screening = self.0.engine.screen(
+            self.0.now().as_microsecond(),
+            terms.as_ref(),
+            Some(&call(request, None)),
+        )?;
+        Ok(if screening.block.is_some() { Decision::Block } else { Decision::Allow })
     }
 }
 
 impl Inner {
     async fn attempt(&self, key: &str, request: &CheckRequest) -> Result<Option<Record>, Error> {
-        let continues = request.continues.as_deref().map(record_number).transpose()?;
+        let continues = request.continues.as_deref().map(|id| record_number("continues", id)).transpose()?;
+        request.reference.as_deref().map(check_reference).transpose()?;
         let (stored, lease) = self.by_token(request.token.as_deref()).await?;
         let digest = request.digest()?;
         let stored = stored.as_deref();
@@ -75,11 +73,19 @@ impl Inner {
         let call = call(request, continuation);
         let judgement = self.judge(stored, Some(&call), &lease).await?;
 
-        let (record, case, verdict) =
-            (&judgement.record, judgement.case(stored, Some(&call)), judgement.verdict());
-        let event = Event::Decision { continues: continues.map(record_id), case, verdict };
-        let evidence =
-            self.evidence(event, key, record.decision_timestamp, stored, judgement.read.as_ref())?;
+        let record = &judgement.record;
+        let mut values = Values::default();
+        let event = Event::Decision {
+            continues: continues.map(record_id),
+            case: judgement.case(stored, Some(&call), &mut values)?,
+            verdict: Verdict::of(record, &mut values)?,
+        };
+        let occasion = Occasion {
+            reference: request.reference.as_deref(),
+            read: judgement.read.as_ref(),
+            ..Occasion::new(key, record.decision_timestamp, stored)
+        };
+        let evidence = self.evidence(&event, values, occasion)?;
         let change = stored.map_or(Change::Nothing, |stored| {
             let grant_id = stored.grant.grant_id.clone();
             let write = Write::needed(record.decision, continues.is_some(), stored.grant.uses.is_some());
@@ -152,7 +158,16 @@ impl Inner {
             }
             _ => return Err(Error::internal("the core passed a call that has no grant or no source")),
         };
-        let (reading, version) = (verdict.reading.take(), verdict.version);
+        let version = verdict.version;
+        let reading = verdict
+            .reading
+            .take()
+            .or_else(|| verdict.condition_delta.as_ref().map(|delta| delta.after.clone()));
+        // Most readings are the snapshot byte for byte, and its digest is known.
+        let reading = reading.map(|text| match stored {
+            Some(stored) if stored.snapshot.text() == text => stored.snapshot.clone(),
+            _ => SharedValue::new(text),
+        });
         let mut record = Record::try_from(verdict)?;
         record.source = stored.map(|stored| stored.grant.source.clone());
         if let Some(CheckedRead { source, .. }) = read.as_ref().filter(|_| record.decision != Decision::Block)
@@ -169,65 +184,49 @@ impl Inner {
             }),
             source_redefined: stored.is_some() && reader.is_none(),
             latest_time,
-            bound_arguments: screening.bound_arguments.map(document).transpose()?,
-            reading: reading.map(document).transpose()?,
+            bound_arguments: screening.bound_arguments.map(SharedValue::new),
+            reading,
             source_version: version.map(|version| version.read),
         })
     }
 }
 
 impl Judgement {
-    pub fn case<'a>(&'a self, stored: Option<&'a StoredGrant>, call: Option<&'a wit::Call>) -> Case<'a> {
-        let current =
-            self.reading.as_deref().or(self.record.condition_delta.as_ref().map(|delta| &*delta.after));
+    pub fn case<'a>(
+        &self,
+        stored: Option<&'a StoredGrant>,
+        call: Option<&'a wit::Call>,
+        values: &mut Values,
+    ) -> Result<Case<'a>, Error> {
         let source_outage =
             if let Reason::Unreachable(outage) = self.record.reason { Some(outage) } else { None };
-        Case {
+        Ok(Case {
             now: self.record.decision_timestamp,
             latest_time: self.latest_time,
-            grant: stored.map(Into::into),
-            call: call.map(|call| case_call(call, self.bound_arguments.as_ref())),
+            grant: stored.map(|stored| CaseGrant::of(stored, values)).transpose()?,
+            call: call.map(|call| CaseCall {
+                recipient: &call.recipient,
+                scope: &call.scope,
+                arguments_digest: self.bound_arguments.as_ref().map(|arguments| values.add(arguments)),
+                continuation: call.continuation.map(|continuation| {
+                    if continuation == wit::Continuation::Open { "open" } else { "closed" }
+                }),
+            }),
             source_redefined: self.source_redefined,
             version_floor: stored.and_then(|stored| stored.highest_version),
-            answer: match current {
-                Some(source_current) => CaseReading::Read {
-                    source_current,
+            reading: match &self.reading {
+                Some(reading) => CaseReading::Read {
+                    source_current_digest: values.add(reading),
                     source_recorded: true,
                     source_version: self.source_version,
                 },
                 None => CaseReading::None { source_reachable: false, source_outage },
             },
-        }
-    }
-
-    pub fn verdict(&self) -> Verdict<'_> {
-        let Record { decision, reason, changed, detail, .. } = &self.record;
-        Verdict { decision: *decision, reason: *reason, changed, detail: detail.as_deref() }
+        })
     }
 }
 
 pub(super) fn call(request: &CheckRequest, continuation: Option<wit::Continuation>) -> wit::Call {
     let arguments = request.arguments.as_ref().map(|arguments| arguments.get().to_owned());
     wit::Call { recipient: request.recipient.clone(), scope: request.scope.clone(), arguments, continuation }
-}
-
-fn case_call<'a>(call: &'a wit::Call, arguments: Option<&'a Json>) -> CaseCall<'a> {
-    let continuation = call
-        .continuation
-        .map(|continuation| if continuation == wit::Continuation::Open { "open" } else { "closed" });
-    CaseCall {
-        recipient: &call.recipient,
-        scope: &call.scope,
-        arguments: arguments.map(|arguments| &**arguments),
-        continuation,
-    }
-}
-
-pub(super) fn record_id(seq: u64) -> String {
-    format!("r-{seq}")
-}
-
-fn record_number(id: &str) -> Result<u64, Error> {
-    let number = id.strip_prefix("r-").and_then(|digits| digits.parse().ok());
-    number.ok_or_else(|| Error::invalid("continues", "expected the record_id of an ALLOW, such as \"r-12\""))
 }

@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
-use regrant_core::normalise_request;
+use regrant_core::{normalise_request, without_suggestion};
 use regrant_json::Document;
 
-use super::{Gate, Inner, evidence::Event, lookup::Purpose, stored::StoredGrant};
+use super::{
+    CheckedRead, Gate, Inner,
+    lookup::Purpose,
+    records::{CaseCall, CaseGrant, Cause, Event, Occasion, Values},
+    stored::{Body, StoredGrant},
+};
 use crate::{
     Error, Grant, IssueRequest, Issued, Json, Status,
     engine::{document, pairs, wit},
@@ -15,38 +20,52 @@ use crate::{
     support::{digest, offload, random},
 };
 
+/// A request for a grant, with its defaults filled in.
+struct Asked<'a> {
+    key: &'a str,
+    reference: Option<&'a str>,
+    request: IssueRequest,
+}
+
+fn normalise(request: &IssueRequest) -> Result<IssueRequest, Error> {
+    let spelt = serde_json::to_string(request).map_err(Error::internal)?;
+    let normalised = offload::sized(spelt.len(), || normalise_request(&spelt))?;
+    serde_json::from_str(&normalised).map_err(Error::internal)
+}
+
 impl Gate {
     /// Reads the source and issues a grant on what it says. A repeated `idempotency_key` reads
     /// nothing, and gives a further token for the first grant, whatever has become of that.
     pub async fn issue(&self, key: &str, request: IssueRequest) -> Result<Issued, Error> {
         let _admitted = self.0.admit_request()?;
-        let asked = serde_json::to_string(&request).map_err(Error::internal)?;
-        let normalised = offload::sized(asked.len(), || normalise_request(&asked))?;
-        let IssueRequest { ttl, ttl_hours, .. } = request;
-        let mut request: IssueRequest = serde_json::from_str(&normalised).map_err(Error::internal)?;
+        let mut asked = Asked { key, reference: request.reference.as_deref(), request: normalise(&request)? };
         let wanted = wit::Request {
-            recipient: request.recipient.clone(),
-            scope: request.scope.clone(),
-            ttl,
-            ttl_hours,
-            bind: pairs(&request.bind),
+            recipient: asked.request.recipient.clone(),
+            scope: asked.request.scope.clone(),
+            ttl: request.ttl.clone(),
+            ttl_hours: request.ttl_hours,
+            bind: pairs(&asked.request.bind),
         };
         // Stored digests of requests have the lifetime with all of its digits.
-        request.ttl_hours = Some(self.0.engine.prepare(&wanted)?);
+        asked.request.ttl_hours = Some(self.0.engine.prepare(&wanted)?);
 
-        if let Some(issued) = self.0.repeat(key, &request).await? {
+        if let Some(issued) = self.0.repeat(&asked).await? {
             return Ok(issued);
         }
-        let first = self.0.create(key, &request, &wanted).await;
-        match first {
-            Ok(Some(issued)) => Ok(issued),
-            // Another request with the same idempotency key may have got there first.
-            _ => self
-                .0
-                .repeat(key, &request)
-                .await?
-                .ok_or_else(|| first.err().unwrap_or_else(|| Error::store("the grant was not stored"))),
+        let first = self.0.create(&asked, &wanted).await;
+        if let Ok(Some(issued)) = first {
+            return Ok(issued);
         }
+        // Another request with the same idempotency key may have got there first.
+        let repeated = self.0.repeat(&asked).await?;
+        repeated.ok_or_else(|| first.err().unwrap_or_else(|| Error::store("the grant was not stored")))
+    }
+
+    /// Records that `key` was not allowed to make a request, and `why`. One that is not even valid leaves no record.
+    pub async fn record_forbidden(&self, key: &str, request: &IssueRequest, why: &str) -> Result<(), Error> {
+        let Ok(normalised) = normalise(request) else { return Ok(()) };
+        let asked = Asked { key, reference: request.reference.as_deref(), request: normalised };
+        self.0.record_refusal(&asked, "forbidden", why, None).await
     }
 
     /// Whether a request's grant would rest on its recipient's own record, or the source allows any. If
@@ -60,7 +79,35 @@ impl Gate {
 }
 
 impl Inner {
-    async fn repeat(&self, key: &str, request: &IssueRequest) -> Result<Option<Issued>, Error> {
+    async fn record_refusal(
+        &self,
+        asked: &Asked<'_>,
+        reason: &'static str,
+        detail: &str,
+        read: Option<&CheckedRead>,
+    ) -> Result<(), Error> {
+        let Asked { key, reference, request } = asked;
+        let mut values = Values::default();
+        let event = Event::IssueRefusal {
+            request: CaseCall {
+                recipient: &request.recipient,
+                scope: &request.scope,
+                arguments_digest: None,
+                continuation: None,
+            },
+            cause: Cause { reason, detail_digest: values.add_json(&detail)? },
+        };
+        let asked = request.subject.as_ref().map(|subject| (request.source.as_str(), subject));
+        let occasion =
+            Occasion { reference: *reference, asked, read, ..Occasion::new(key, self.now(), None) };
+        let record = Some(self.evidence(&event, values, occasion)?);
+        self.store.commit(Entry { record, ..Change::Nothing.into() }).await.map(drop)
+    }
+
+    async fn repeat(
+        &self,
+        &Asked { key, reference, ref request }: &Asked<'_>,
+    ) -> Result<Option<Issued>, Error> {
         let Some(idempotency_key) = &request.idempotency_key else { return Ok(None) };
         let found = self.store.find(Lookup::Request { key, idempotency_key }).await?;
         let Some((stored, _lease)) = self.load(Purpose::Showing, found).await? else { return Ok(None) };
@@ -68,20 +115,21 @@ impl Inner {
             return Err(Error::Conflict);
         }
         let ((token, token_hash), grant_id) = (new_token()?, &stored.grant.grant_id);
-        let evidence = self.evidence(Event::Token { grant_id }, key, self.now(), Some(&stored), None)?;
+        let event = Event::Token { grant_id, recipient: &stored.grant.recipient };
+        let evidence = self.evidence(
+            &event,
+            Values::default(),
+            Occasion { reference, ..Occasion::new(key, self.now(), Some(&stored)) },
+        )?;
         let entry = Entry {
             record: Some(evidence),
             ..Change::Token { grant_id: grant_id.clone(), token_hash }.into()
         };
-        Ok(self.store.commit(entry).await?.map(|_| Issued { token, grant: stored.grant }))
+        self.store.commit(entry).await?.map(|_| Ok(Issued { token, grant: stored.into_grant()? })).transpose()
     }
 
-    async fn create(
-        &self,
-        key: &str,
-        request: &IssueRequest,
-        wanted: &wit::Request,
-    ) -> Result<Option<Issued>, Error> {
+    async fn create(&self, asked: &Asked<'_>, wanted: &wit::Request) -> Result<Option<Issued>, Error> {
+        let &Asked { key, reference, ref request } = asked;
         let IssueRequest {
             recipient,
             scope,
@@ -113,7 +161,11 @@ impl Inner {
                 Error::Unjustified { field, message: format!("{message} ({source} was asked for {subject})") }
             }
             error => error,
-        })?;
+        });
+        if let Some((reason, detail)) = snapshot.as_ref().err().and_then(cause) {
+            self.record_refusal(asked, reason, &detail, Some(&read)).await?;
+        }
+        let snapshot = snapshot?;
 
         let issued_at = self.now();
         let lifetime = SignedDuration::from_micros((ttl_hours * 3.6e9).round() as i64);
@@ -138,29 +190,43 @@ impl Inner {
             idempotency_key,
         };
         let digest = grant.idempotency_key.as_ref().map(|_| request_digest(request)).transpose()?;
-        let stored = StoredGrant::new(grant, reader.pin.clone(), snapshot, digest)?;
+        let body = Body::new(grant, reader.pin.clone(), snapshot, digest)?;
+        let (token, token_hash) = new_token()?;
+        let change = Change::Issue { grant: row(&body, counter.clone())?, token_hash };
+
+        let stored = StoredGrant::from(body);
+        let mut values = Values::default();
         let event = Event::Issue {
-            grant: (&stored).into(),
-            require: &reader.policy.require,
+            grant: CaseGrant::of(&stored, &mut values)?,
+            require_digest: values.add_json(&reader.policy.require)?,
             ceiling: reader.policy.ceiling.as_deref(),
         };
-        let evidence = self.evidence(event, key, issued_at, Some(&stored), Some(&read))?;
-
-        let (token, token_hash) = new_token()?;
-        let grant = offload::sized(evidence.json.len(), || row(&stored, counter.clone()))?;
-        let change = Change::Issue { grant, token_hash };
+        let occasion =
+            Occasion { reference, read: Some(&read), ..Occasion::new(key, issued_at, Some(&stored)) };
+        let evidence = self.evidence(&event, values, occasion)?;
         let entry = Entry {
             record: Some(evidence),
             counter: counter.zip(stored.source_version),
             lease: Some(lease.clone()),
             ..change.into()
         };
-        Ok(self.store.commit(entry).await?.map(|_| Issued { token, grant: stored.grant }))
+        self.store.commit(entry).await?.map(|_| Ok(Issued { token, grant: stored.into_grant()? })).transpose()
     }
 }
 
-fn row(stored: &StoredGrant, counter: Option<String>) -> Result<NewGrant, Error> {
-    let grant = &stored.grant;
+/// The reason and the detail with which a refusal is recorded. None for an error that is no refusal.
+fn cause(error: &Error) -> Option<(&'static str, String)> {
+    match error {
+        Error::Unjustified { field, message } => {
+            Some(("unjustified", format!("{field}: {}", without_suggestion(message))))
+        }
+        Error::Unreachable(error) => Some((error.outage.code(), error.detail.clone())),
+        _ => None,
+    }
+}
+
+fn row(body: &Body, counter: Option<String>) -> Result<NewGrant, Error> {
+    let grant = &body.grant;
     Ok(NewGrant {
         id: grant.grant_id.clone(),
         status: grant.status,
@@ -170,7 +236,7 @@ fn row(stored: &StoredGrant, counter: Option<String>) -> Result<NewGrant, Error>
         requested_by: grant.requested_by.clone(),
         idempotency_key: grant.idempotency_key.clone(),
         counter,
-        body: serde_json::to_string(stored).map_err(Error::internal)?,
+        body: body.to_text()?,
     })
 }
 

@@ -1,19 +1,20 @@
 //! The gate: it joins the engine, the sources and the store, and makes no decision of its own.
 
+mod archive;
 mod cache;
 mod check;
 mod coalescer;
-mod evidence;
 mod issue;
 mod lookup;
 mod manage;
 mod policy;
 mod probe;
 mod reader;
+mod records;
+mod search;
 mod sessions;
 mod stored;
 mod strangers;
-mod verify;
 
 use std::{
     collections::BTreeMap,
@@ -34,7 +35,7 @@ use self::{
 };
 use crate::{
     Boundary, Engine, Error, Outage, Source,
-    limits::{DEFAULT_MAX_WAITING, MAX_EXPORTS},
+    limits::{DEFAULT_MAX_WAITING, MAX_EXPORTS, MAX_SEARCHES},
     memory::{Budget, Lease, Share},
     source::{Subject, Unreachable},
     store::Store,
@@ -44,7 +45,6 @@ use crate::{
 pub use self::{
     policy::Policy,
     probe::{Probe, Sample},
-    verify::verify,
 };
 
 type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
@@ -70,6 +70,7 @@ struct Inner {
     /// Apart, so that nothing can hold up a revocation.
     revoking_memory: Arc<Share>,
     exports: Arc<Semaphore>,
+    searches: Arc<Semaphore>,
     /// Requests with neither a key nor a known token, since they were last recorded.
     strangers: AtomicU64,
     is_count_due: AtomicBool,
@@ -151,6 +152,7 @@ impl Builder {
             spare_memory: share(),
             revoking_memory: share(),
             exports: Arc::new(Semaphore::new(MAX_EXPORTS)),
+            searches: Arc::new(Semaphore::new(MAX_SEARCHES)),
             strangers: AtomicU64::new(0),
             is_count_due: AtomicBool::new(false),
         };

@@ -1,11 +1,15 @@
 //! A grant as the store holds it.
 
+use std::sync::OnceLock;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::records::SharedTerms;
 use crate::{
     Error, Grant, Reason, Record, Status,
     engine::{document, pairs, wit},
+    evidence::SharedValue,
     source::ErrorPages,
     store::{GrantRow, Lifetime},
     support::offload,
@@ -14,31 +18,23 @@ use crate::{
 /// The `v` of a stored grant.
 const FORMAT: u32 = 1;
 
+/// What a store keeps as a grant's body.
 #[derive(Serialize, Deserialize)]
-pub struct StoredGrant {
+pub struct Body {
     v: u32,
     pub grant: Grant,
     /// Its source's address and rules at issue.
-    pub pin: String,
+    pin: String,
     dropped_keys: Vec<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     part_keys: Vec<(String, Vec<u32>)>,
     /// The source's counter at issue.
-    pub source_version: Option<u64>,
+    source_version: Option<u64>,
     /// A digest of the request, if that had an idempotency key.
-    pub request: Option<String>,
-    /// The highest counter seen since, for its source and subject.
-    #[serde(skip)]
-    pub highest_version: Option<u64>,
-    /// The number of the last record before its issue.
-    #[serde(skip)]
-    issued_after: u64,
-    /// The length of its text in the store.
-    #[serde(skip)]
-    pub size: usize,
+    request: Option<String>,
 }
 
-impl StoredGrant {
+impl Body {
     pub fn new(
         grant: Grant,
         pin: String,
@@ -47,9 +43,40 @@ impl StoredGrant {
     ) -> Result<Self, Error> {
         let wit::Snapshot { value, dropped_keys, part_keys, version: source_version } = snapshot;
         let grant = Grant { source_snapshot: Some(document(value)?), ..grant };
-        Ok(Self {
-            v: FORMAT,
+        Ok(Self { v: FORMAT, grant, pin, dropped_keys, part_keys, source_version, request })
+    }
+
+    pub fn to_text(&self) -> Result<String, Error> {
+        let size = self.grant.source_snapshot.as_ref().map_or(0, |snapshot| snapshot.get().len());
+        offload::sized(size, || serde_json::to_string(self)).map_err(Error::internal)
+    }
+}
+
+pub struct StoredGrant {
+    /// Without its snapshot.
+    pub grant: Grant,
+    pub snapshot: SharedValue,
+    pub pin: String,
+    dropped_keys: Vec<u32>,
+    part_keys: Vec<(String, Vec<u32>)>,
+    pub source_version: Option<u64>,
+    pub request: Option<String>,
+    /// The highest counter seen since its issue, for its source and subject.
+    pub highest_version: Option<u64>,
+    /// The number of the last record before its issue.
+    issued_after: u64,
+    /// The length of its text in the store.
+    pub size: usize,
+    /// What each of its records has of it, once one has been made.
+    pub shared: OnceLock<SharedTerms>,
+}
+
+impl From<Body> for StoredGrant {
+    fn from(Body { mut grant, pin, dropped_keys, part_keys, source_version, request, .. }: Body) -> Self {
+        let snapshot = grant.source_snapshot.take().map_or_else(|| "null".into(), Box::<str>::from);
+        Self {
             grant,
+            snapshot: SharedValue::new(snapshot.into()),
             pin,
             dropped_keys,
             part_keys,
@@ -58,20 +85,32 @@ impl StoredGrant {
             highest_version: None,
             issued_after: 0,
             size: 0,
+            shared: OnceLock::new(),
+        }
+    }
+}
+
+impl StoredGrant {
+    pub fn load(row: GrantRow) -> Result<Self, Error> {
+        let mut body = match offload::sized(row.body.len(), || serde_json::from_str::<Body>(&row.body)) {
+            Ok(body) if body.v == FORMAT => body,
+            _ => return Err(Error::store(format!("a grant in it is not in format {FORMAT}"))),
+        };
+        body.grant.status = row.status;
+        body.grant.approved_by = row.approved_by;
+        body.grant.approver = row.approver;
+        body.grant.used = row.used.try_into().unwrap_or(u32::MAX);
+        Ok(Self {
+            highest_version: row.highest_version,
+            issued_after: row.issued_after,
+            size: row.body.len(),
+            ..body.into()
         })
     }
 
-    pub fn load(row: GrantRow) -> Result<Self, Error> {
-        let mut stored = match offload::sized(row.body.len(), || serde_json::from_str::<Self>(&row.body)) {
-            Ok(stored) if stored.v == FORMAT => stored,
-            _ => return Err(Error::store(format!("a grant in it is not in format {FORMAT}"))),
-        };
-        let grant = &mut stored.grant;
-        (grant.status, grant.approved_by, grant.approver) = (row.status, row.approved_by, row.approver);
-        grant.used = row.used.try_into().unwrap_or(u32::MAX);
-        (stored.highest_version, stored.size) = (row.highest_version, row.body.len());
-        stored.issued_after = row.issued_after;
-        Ok(stored)
+    /// The grant as a caller is shown it.
+    pub fn into_grant(self) -> Result<Grant, Error> {
+        Ok(Grant { source_snapshot: Some(document(self.snapshot.text().to_owned())?), ..self.grant })
     }
 
     pub fn lifetime(&self) -> Lifetime {
@@ -111,12 +150,7 @@ impl StoredGrant {
             _ => false,
         };
         wit::Snapshot {
-            value: self
-                .grant
-                .source_snapshot
-                .as_ref()
-                .map(|value| value.get().to_owned())
-                .unwrap_or_default(),
+            value: self.snapshot.text().to_owned(),
             dropped_keys: self.dropped_keys.clone(),
             part_keys: self.part_keys.iter().filter(is_from_a_service).cloned().collect(),
             version: self.source_version.max(self.highest_version),

@@ -5,8 +5,9 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 use super::{Gate, Inner, check::call};
 use crate::{
     CheckRequest, Error, Record,
+    evidence::Evidence,
     limits::COUNT_EVERY,
-    store::{Change, Entry, Evidence},
+    store::{Change, Entry},
 };
 
 impl Gate {
@@ -41,8 +42,12 @@ impl Inner {
         if count == 0 {
             return;
         }
-        let record = Evidence::of_the_host("count", self.now(), "requests", count.into());
-        if self.store.commit(Entry { record: Some(record), ..Change::Nothing.into() }).await.is_err() {
+        let commit = async {
+            let record =
+                Evidence::of_the_host("count", self.now(), serde_json::json!({ "requests": count }))?;
+            self.store.commit(Entry { record: Some(record), ..Change::Nothing.into() }).await
+        };
+        if commit.await.is_err() {
             self.strangers.fetch_add(count, Relaxed);
         }
     }

@@ -1,38 +1,7 @@
 //! The writes that a gate asks of its store.
 
-use jiff::Timestamp;
-
 use super::{Holder, Lifetime};
-use crate::{
-    Status,
-    evidence::{Format, Head},
-    memory::Lease,
-    support::digest,
-};
-
-/// A record on its way to the log.
-#[derive(Clone)]
-pub struct Evidence {
-    /// An object, without the fields that chain it.
-    pub json: String,
-    /// The time that it bears.
-    pub at: Timestamp,
-    /// The earliest format that can hold it.
-    pub format: Format,
-}
-
-impl Evidence {
-    /// Extends a chain with it, and returns its line.
-    pub fn append_to(&self, head: &mut Head) -> String {
-        head.append(self.format, &self.json, |parts| digest::sha256(parts))
-    }
-
-    /// A record that no caller asked for, with one field of its own.
-    pub fn of_the_host(kind: &str, at: Timestamp, field: &str, value: serde_json::Value) -> Self {
-        let json = format!(r#"{{"kind":"{kind}","at":"{at:.6}","key":"{kind}","{field}":{value}}}"#);
-        Self { json, at, format: Format::Two }
-    }
-}
+use crate::{Status, evidence::Evidence, memory::Lease};
 
 /// A change, and the evidence of it.
 #[derive(Clone)]

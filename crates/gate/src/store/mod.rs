@@ -3,18 +3,21 @@
 mod change;
 mod timeline;
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 use jiff::Timestamp;
 
-pub use self::{
-    change::{Change, Entry, Evidence, NewGrant},
-    timeline::{Lifetime, Timeline},
-};
 use crate::{
     Boundary, Error, GrantFilter, Status,
-    evidence::{PublicKey, Seal},
+    evidence::{Evidence, PublicKey, Seal, SearchKey},
     source::Unreachable,
+};
+
+pub use self::{
+    change::{Change, Entry, NewGrant},
+    timeline::{Lifetime, Timeline},
 };
 
 /// Keeps grants and evidence. A check needs the methods that have no default. The defaults of the others
@@ -41,8 +44,23 @@ pub trait Store: Send + Sync + 'static {
     /// The key that verifies the evidence.
     fn public_key(&self) -> PublicKey;
 
-    /// The log. With `before`, it ends at the last whole minute before that time.
-    async fn export(&self, before: Option<Timestamp>) -> Result<Export, Error>;
+    /// The log, as [the format](crate::evidence) has it: each value comes before the first record that needs it.
+    async fn export(&self, end: End<'_>) -> Result<Export, Error>;
+
+    /// Every key that has signed the log, the present one last.
+    async fn public_keys(&self) -> Result<Vec<PublicKey>, Error> {
+        Ok(vec![self.public_key()])
+    }
+
+    /// The records that may match, newest first.
+    async fn search(&self, _search: &Search) -> Result<Matches, Error> {
+        Err(unsupported("search its log"))
+    }
+
+    /// The texts of the values that have these digests.
+    async fn values(&self, _digests: &[String]) -> Result<HashMap<String, String>, Error> {
+        Err(unsupported("search its log"))
+    }
 
     /// A whole grant of about `size` bytes. A store that ever says [`Found::Large`] must provide it.
     async fn load(&self, grant_id: &str, _size: usize) -> Result<Option<GrantRow>, Error> {
@@ -69,7 +87,8 @@ pub trait Store: Send + Sync + 'static {
     }
 
     /// Deletes the records up to a checkpoint of this log, and commits `record` as the evidence of that.
-    async fn prune(&self, _through: &Seal, _record: Evidence) -> Result<(), Error> {
+    /// `state` has the lines that are to follow the anchor there. It is empty if they are not known.
+    async fn prune(&self, _through: &Seal, _state: Vec<String>, _record: Evidence) -> Result<(), Error> {
         Err(unsupported("prune its log"))
     }
 
@@ -183,4 +202,39 @@ pub struct Export {
     pub records: u64,
     /// Its whole lines, several at a time. The last is a checkpoint.
     pub chunks: BoxStream<'static, Result<String, Error>>,
+}
+
+/// Where an export ends.
+#[derive(Clone, Copy, Debug)]
+pub enum End<'a> {
+    /// At the newest record.
+    Newest,
+    /// At the last whole minute before this time.
+    Before(Timestamp),
+    /// At this checkpoint, which must be one of this log's.
+    At(&'a Seal),
+}
+
+/// What to look for in the log.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// A record must have them all. Those that fewest records have come first.
+    pub keys: Vec<SearchKey>,
+    /// Its time must be this or later.
+    pub since: Timestamp,
+    /// And before this.
+    pub until: Timestamp,
+    /// Its number must be below this.
+    pub below: u64,
+    /// The most records to give.
+    pub limit: usize,
+}
+
+/// What a search has found so far.
+#[derive(Default)]
+pub struct Matches {
+    /// Each record as its line has it. `prev` may be left out.
+    pub records: Vec<String>,
+    /// The `below` with which to go on. None if there is nothing more to look at.
+    pub next: Option<u64>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// The records that no later one has caught up with, as their numbers and times. While clocks run
 /// forward that is only the last. A clock that was ahead leaves one more.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timeline(Vec<(u64, Timestamp)>);
 
 /// What a grant's expiry rests on.

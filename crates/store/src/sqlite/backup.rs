@@ -7,11 +7,11 @@ use std::{
 };
 
 use jiff::Timestamp;
-use regrant_gate::{Error, evidence::SigningKey, support::files};
+use regrant_gate::{Error, support::files};
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Sqlite, foreign_log, head_path, side_file, wal};
-use crate::{Restored, SqlStore, database::Database, head_file::HeadFile, restore, schema};
+use crate::{Restored, SigningKeys, SqlStore, database::Database, head_file::HeadFile, restore, schema};
 
 impl SqlStore {
     /// Copies the SQLite store at `path` to a new file, as it is at one moment. A host may be using it.
@@ -51,7 +51,7 @@ impl SqlStore {
         path: &Path,
         head_file: Option<&Path>,
         backup: Option<&Path>,
-        key: &SigningKey,
+        key: impl Into<SigningKeys>,
     ) -> Result<Restored, Error> {
         let head_path = head_path(path, head_file);
         let mut head_file = HeadFile::open(&head_path, true)?;
@@ -65,7 +65,7 @@ impl SqlStore {
         let target = if backup.is_some() { &staged } else { path };
         let accepted = async {
             let database = Sqlite::open(target)?;
-            let accepted = restore::accept(&database, key, &mut head_file).await;
+            let accepted = restore::accept(&database, &key.into(), &mut head_file).await;
             database.close().and(accepted)
         };
         let (restored, noted) = accepted.await.inspect_err(|_| remove(&staged))?;

@@ -34,8 +34,7 @@ use super::{
 
 pub use self::reserve::Reserve;
 
-/// Opaque text longer than this is stored as a BLOB: its length in four bytes, little-endian, and an
-/// LZ4 block. Writing it would cost more than compressing it does.
+/// Opaque text longer than this is compressed. Writing it would cost more than that does.
 const COMPRESS_ABOVE: usize = 8 << 10;
 
 /// Each page costs two system calls, so large records want large pages. It is set once, in a new file.
@@ -139,7 +138,7 @@ impl Sqlite {
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
         )?;
         connection.busy_timeout(Duration::from_secs(5))?;
-        connection.set_prepared_statement_cache_capacity(32);
+        connection.set_prepared_statement_cache_capacity(64);
         // FULL syncs the log at each commit; fullfsync makes that true on macOS.
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 67108864",
@@ -275,13 +274,18 @@ impl Transaction for Writing {
 }
 
 fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-    let mut prepared = connection.prepare_cached(statement.sql)?;
+    let mut prepared = if let Some(Value::Integers(_)) = statement.parameters.first() {
+        connection
+            .prepare_cached(&statement.sql.replace("= ANY($1)", "IN (SELECT value FROM json_each($1))"))?
+    } else {
+        connection.prepare_cached(statement.sql)?
+    };
     let columns = prepared.column_count();
     let row = |row: &rusqlite::Row<'_>| {
         let values = (0..columns).map(|column| match row.get_ref(column)? {
             ValueRef::Integer(number) => Ok(Value::Integer(number)),
             ValueRef::Text(_) => row.get(column).map(Value::Text),
-            ValueRef::Blob(bytes) => Ok(expand(bytes).into()),
+            ValueRef::Blob(bytes) => Ok(bytes.to_vec().into()),
             _ => Ok(Value::Null),
         });
         Ok(Row(values.collect::<rusqlite::Result<Vec<_>>>()?.into_iter()))
@@ -289,15 +293,13 @@ fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<R
     prepared.query_map(rusqlite::params_from_iter(&statement.parameters), row)?.collect()
 }
 
-fn expand(bytes: &[u8]) -> Option<String> {
-    String::from_utf8(block::decompress_size_prepended(bytes).ok()?).ok()
-}
-
 impl ToSql for Value {
     fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
         match self {
             Self::Null => Null.to_sql(to),
             Self::Integer(number) => number.to_sql(to),
+            Self::Bytes(bytes) => bytes.to_sql(to),
+            Self::Integers(numbers) => format!("{numbers:?}").to_sql(to),
             Self::Opaque(text) if text.len() > COMPRESS_ABOVE => {
                 block::compress_prepend_size(text.as_bytes()).to_sql(to)
             }

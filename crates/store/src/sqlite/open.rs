@@ -2,10 +2,13 @@
 
 use std::{path::Path, sync::Arc};
 
-use regrant_gate::{Error, StoreError, evidence::SigningKey};
+use regrant_gate::{
+    Error, StoreError,
+    evidence::{KeyChange, SigningKey},
+};
 
 use super::{Reserve, Sqlite, head_path};
-use crate::{SqlStore, head_file::HeadFile};
+use crate::{SigningKeys, SqlStore, head_file::HeadFile, keys};
 
 fn open_sqlite_files(path: &Path, head_file: Option<&Path>) -> Result<(Arc<Sqlite>, HeadFile), Error> {
     let mut head_file = HeadFile::open(&head_path(path, head_file), false)?;
@@ -22,7 +25,7 @@ fn open_sqlite_files(path: &Path, head_file: Option<&Path>) -> Result<(Arc<Sqlit
 impl SqlStore {
     /// Opens an SQLite file, creating it if need be. The log's head is noted beside it, in a file with the
     /// extension `head`, and a store that does not extend that head does not open.
-    pub async fn sqlite(path: &Path, key: SigningKey) -> Result<Self, Error> {
+    pub async fn sqlite(path: &Path, key: impl Into<SigningKeys>) -> Result<Self, Error> {
         Self::sqlite_with_head(path, None, key).await
     }
 
@@ -30,14 +33,26 @@ impl SqlStore {
     pub async fn sqlite_with_head(
         path: &Path,
         head_file: Option<&Path>,
-        key: SigningKey,
+        key: impl Into<SigningKeys>,
     ) -> Result<Self, Error> {
         // A host must be able to start on a full disk, to revoke and to archive.
         let reserve = Reserve::beside(path);
         reserve.release();
         let (database, head_file) = open_sqlite_files(path, head_file).inspect_err(|_| reserve.keep(0))?;
-        let opened = Self::open(database.clone(), key, head_file).await;
+        let opened = Self::open(database.clone(), key.into(), head_file).await;
         database.set_reserve_aside();
         opened
+    }
+
+    /// Has `new` take over the signing of an SQLite store. A host may be using it. `old` is None if it was lost.
+    pub async fn change_sqlite_key(
+        path: &Path,
+        old: Option<&SigningKey>,
+        new: &SigningKey,
+    ) -> Result<KeyChange, Error> {
+        if !path.exists() {
+            return Err(Error::store_while(path.display(), "there is no such store"));
+        }
+        keys::change(&Sqlite::open(path)?, old, new).await
     }
 }

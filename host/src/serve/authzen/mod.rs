@@ -18,7 +18,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::request::{Call, Evaluation};
-use super::{Host, Shared, body, caller::Caller, json, problem::Problem};
+use super::{
+    Host, Shared, body,
+    caller::{Caller, Checker},
+    json,
+    problem::Problem,
+};
 use crate::{CheckRequest, Error, Json, Record, layer::single_header, serve::limits::MAX_BATCH};
 
 pub fn routes() -> Router<Arc<Host>> {
@@ -96,7 +101,8 @@ async fn check(host: &Host, caller: &Caller, call: Call) -> Result<Record, Error
     let Call { token, subject, scope, arguments } = call;
     let holder = host.gate.holder(token.as_deref()).await?;
     let recipient = subject.recipient(holder.as_ref().map(|holder| holder.recipient.as_str()));
-    let request = CheckRequest { token, recipient, scope, arguments: Some(arguments?), continues: None };
+    let request =
+        CheckRequest { token, recipient, scope, arguments: Some(arguments?), ..CheckRequest::default() };
     host.check(caller.name(), &request).await
 }
 
@@ -124,7 +130,7 @@ async fn read(host: &Host, headers: &HeaderMap, body: Body) -> Result<body::Text
 #[utoipa::path(post, path = "/access/v1/evaluation", request_body = Evaluation, responses((status = 200, description = "Decided", body = EvaluationResult)))]
 pub async fn evaluation(
     host: Shared,
-    caller: Caller,
+    Checker(caller): Checker,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Problem> {
@@ -137,7 +143,7 @@ pub async fn evaluation(
 #[utoipa::path(post, path = "/access/v1/evaluations", request_body = Batch, responses((status = 200, description = "Decided", body = EvaluationResults)))]
 pub async fn evaluations(
     host: Shared,
-    caller: Caller,
+    Checker(caller): Checker,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Problem> {

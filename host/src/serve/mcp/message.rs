@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use regrant_core::limits::MAX_REQUEST;
+use regrant_core::limits::{MAX_REFERENCE, MAX_REQUEST};
 use regrant_json::{Document, Kind, Value};
 use serde_json::json;
 
@@ -33,6 +33,12 @@ impl Id {
         let is_safe_integer = value.raw().parse::<i64>().is_ok_and(|number| number.unsigned_abs() < 1 << 53);
         let usable = is_safe_integer || (value.kind() == Kind::String && value.raw().len() <= 512);
         usable.then(|| Self { raw: value.to_json(), key: value.to_canonical() })
+    }
+
+    /// What its request's records are found by: a string's text, or a number's digits.
+    pub fn reference(&self) -> Option<String> {
+        let text = serde_json::from_str(&self.raw).unwrap_or_else(|_| self.raw.clone());
+        (text.len() <= MAX_REFERENCE).then_some(text)
     }
 }
 

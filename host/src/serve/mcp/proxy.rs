@@ -164,6 +164,7 @@ impl Proxy {
             scope: scope.to_owned(),
             arguments: request.arguments.clone(),
             continues: None,
+            reference: request.id.reference(),
         };
         // A client's word that the call was paused is not enough: without the server's, it is a new call.
         call.continues = request

@@ -1,16 +1,16 @@
-//! The keys that sign and check the evidence log. Its format is the core's.
+//! The keys that sign and check the evidence log.
 
 use std::{io, path::Path};
 
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use jiff::Timestamp;
+use regrant_core::evidence::{FORMAT, Head, KeyChange, Seal, SealKind, state_digest};
 
+use super::verify::Native;
 use crate::{
     Error,
     support::{files, random},
 };
-
-pub use regrant_core::evidence::{Fault, Format, Head, Seal, SealKind, hash_prefix};
 
 /// A seal as a line of the log, without its end.
 pub fn seal_line(seal: &Seal) -> Result<String, Error> {
@@ -61,18 +61,60 @@ impl SigningKey {
         PublicKey(self.0.public_key().as_ref().to_vec())
     }
 
-    /// Signs a head.
-    pub fn seal(&self, kind: SealKind, head: &Head, at: Timestamp) -> Seal {
-        let mut seal = Seal {
-            v: Format::One as u32,
-            kind,
-            seq: head.seq,
-            head: head.hash.clone(),
-            at: format!("{at:.6}"),
-            signature: String::new(),
+    fn sign(&self, message: &str) -> String {
+        hex::encode(self.0.sign(message.as_bytes()))
+    }
+
+    /// Says that the log has reached `head`.
+    pub fn checkpoint(&self, head: &Head, at: Timestamp) -> Seal {
+        let seal = unsigned(head, at);
+        Seal { signature: self.sign(&seal.message()), ..seal }
+    }
+
+    /// Says that the log was pruned up to `head`. `state` has the lines that are to follow, if there are any.
+    pub fn anchor(&self, head: &Head, state: &[String], at: Timestamp) -> Seal {
+        let digest = state
+            .iter()
+            .fold(String::new(), |before, line| state_digest(&before, line, &Native::without_replay()));
+        let seal = Seal {
+            v: FORMAT,
+            kind: SealKind::Anchor,
+            public_key: Some(self.public_key().to_string()),
+            state: (!state.is_empty()).then_some(digest),
+            ..unsigned(head, at)
         };
-        seal.signature = hex::encode(self.0.sign(seal.message().as_bytes()));
-        seal
+        Seal { signature: self.sign(&seal.message()), ..seal }
+    }
+
+    /// Takes over from `old_key`, with the record after `head`. `old` is None if its secret was lost.
+    pub fn take_over(&self, head: &Head, old_key: &PublicKey, old: Option<&Self>) -> KeyChange {
+        let change = KeyChange {
+            seq: head.seq + 1,
+            prev: head.hash.clone(),
+            old_key: old_key.to_string(),
+            new_key: self.public_key().to_string(),
+            old_signature: None,
+            new_signature: String::new(),
+        };
+        let message = change.message();
+        KeyChange {
+            old_signature: old.map(|old| old.sign(&message)),
+            new_signature: self.sign(&message),
+            ..change
+        }
+    }
+}
+
+fn unsigned(head: &Head, at: Timestamp) -> Seal {
+    Seal {
+        v: 1,
+        kind: SealKind::Checkpoint,
+        seq: head.seq,
+        head: head.hash.clone(),
+        at: format!("{at:.6}"),
+        public_key: None,
+        state: None,
+        signature: String::new(),
     }
 }
 
@@ -83,9 +125,12 @@ pub struct PublicKey(Vec<u8>);
 impl PublicKey {
     /// Whether this key's owner signed a seal.
     pub fn signed(&self, seal: &Seal) -> bool {
+        self.has_signed(&seal.message(), &seal.signature)
+    }
+
+    pub(super) fn has_signed(&self, message: &str, signature: &str) -> bool {
         let key = UnparsedPublicKey::new(&ED25519, &self.0);
-        hex::decode(&seal.signature)
-            .is_ok_and(|signature| key.verify(seal.message().as_bytes(), &signature).is_ok())
+        hex::decode(signature).is_ok_and(|signature| key.verify(message.as_bytes(), &signature).is_ok())
     }
 }
 

@@ -1,0 +1,357 @@
+//! What each kind of record says. docs/evidence-format.md is the specification.
+
+use jiff::Timestamp;
+use regrant_core::limits::MAX_CASE;
+use serde::Serialize;
+
+use super::{CheckedRead, Inner, reader::ReadTimes, stored::StoredGrant};
+use crate::{
+    Boundary, Decision, Error, Outage, Reason, Record, Rules, Status,
+    evidence::{Evidence, SharedValue, search::Facets},
+    record::hours,
+    source::Subject,
+};
+
+/// A value's place in a record.
+pub struct Digest(SharedValue);
+
+impl Serialize for Digest {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.0.digest())
+    }
+}
+
+/// The values of the record that is being made.
+#[derive(Default)]
+pub struct Values {
+    distinct: Vec<SharedValue>,
+    /// With each as often as it is referred to.
+    bytes: usize,
+}
+
+impl Values {
+    pub fn add(&mut self, value: &SharedValue) -> Digest {
+        self.bytes += value.text().len();
+        if !self.distinct.iter().any(|known| known.digest() == value.digest()) {
+            self.distinct.push(value.clone());
+        }
+        Digest(value.clone())
+    }
+
+    pub fn add_json(&mut self, value: &impl Serialize) -> Result<Digest, Error> {
+        Ok(self.add(&SharedValue::of(value)?))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Event<'a> {
+    Issue {
+        grant: CaseGrant<'a>,
+        require_digest: Digest,
+        ceiling: Option<&'a str>,
+    },
+    IssueRefusal {
+        request: CaseCall<'a>,
+        cause: Cause,
+    },
+    /// A further token, for a repeated request.
+    Token {
+        grant_id: &'a str,
+        recipient: &'a str,
+    },
+    Approval {
+        approver: Option<&'a str>,
+        bind_digest: Digest,
+        case: Case<'a>,
+        verdict: Verdict,
+    },
+    Revocation {
+        grant_id: &'a str,
+        recipient: &'a str,
+    },
+    Decision {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        continues: Option<String>,
+        case: Case<'a>,
+        verdict: Verdict,
+    },
+    Prune {
+        through: u64,
+    },
+}
+
+impl Event<'_> {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Issue { .. } => "issue",
+            Self::IssueRefusal { .. } => "issue_refusal",
+            Self::Token { .. } => "token",
+            Self::Approval { .. } => "approval",
+            Self::Revocation { .. } => "revocation",
+            Self::Decision { .. } => "decision",
+            Self::Prune { .. } => "prune",
+        }
+    }
+
+    fn caller(&self) -> Option<&str> {
+        match self {
+            Self::IssueRefusal { request, .. } => Some(request.recipient),
+            Self::Decision { case, .. } => case.call.as_ref().map(|call| call.recipient),
+            _ => None,
+        }
+    }
+
+    fn decision(&self) -> Option<Decision> {
+        match self {
+            Self::Approval { verdict, .. } | Self::Decision { verdict, .. } => Some(verdict.decision),
+            _ => None,
+        }
+    }
+}
+
+/// What a record of any kind has besides its event.
+pub struct Occasion<'a> {
+    pub key: &'a str,
+    pub at: Timestamp,
+    pub reference: Option<&'a str>,
+    pub grant: Option<&'a StoredGrant>,
+    /// The source and the subject that were asked for, where there is no grant.
+    pub asked: Option<(&'a str, &'a Subject)>,
+    pub read: Option<&'a CheckedRead>,
+}
+
+impl<'a> Occasion<'a> {
+    pub fn new(key: &'a str, at: Timestamp, grant: Option<&'a StoredGrant>) -> Self {
+        Self { key, at, reference: None, grant, asked: None, read: None }
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    kind: &'static str,
+    #[serde(flatten)]
+    event: &'a Event<'a>,
+    at: Timestamp,
+    key: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference: Option<&'a str>,
+    read: Option<ReadTimes>,
+    shared: Digest,
+}
+
+#[derive(Serialize)]
+struct Setting<'a> {
+    component: &'a str,
+    source: Option<&'a str>,
+    subject: Option<&'a Subject>,
+    boundary: Option<&'a Boundary>,
+    gate_boundary: Option<&'a Boundary>,
+}
+
+impl Inner {
+    pub(super) fn evidence(
+        &self,
+        event: &Event<'_>,
+        mut values: Values,
+        occasion: Occasion<'_>,
+    ) -> Result<Evidence, Error> {
+        let Occasion { key, at, reference, grant, asked, read } = occasion;
+        let grant = grant.map(|stored| &stored.grant);
+        let (source, subject) = grant.map(|grant| (grant.source.as_str(), &grant.subject)).or(asked).unzip();
+        let shared = values.add_json(&Setting {
+            component: self.engine.digest(),
+            source,
+            subject,
+            boundary: read.and_then(|read| read.source.boundary.as_ref()),
+            gate_boundary: read.and_then(|read| read.own_boundary.as_ref()),
+        })?;
+        let line = Line {
+            kind: event.kind(),
+            event,
+            at,
+            key,
+            reference,
+            read: read.map(|read| read.source.read),
+            shared,
+        };
+        let mut json = Vec::with_capacity(768);
+        serde_json::to_writer(&mut json, &line).map_err(Error::internal)?;
+        // Its case could not be replayed, and the log would never verify again.
+        if json.len() + values.bytes > MAX_CASE {
+            return Err(Error::invalid("", "the record of this request would be over the limit of 18 MiB"));
+        }
+        let facets = Facets {
+            kind: event.kind(),
+            reference,
+            grant_id: grant.map(|grant| grant.grant_id.as_str()),
+            subject,
+            recipients: [event.caller(), grant.map(|grant| grant.recipient.as_str())],
+            decision: event.decision(),
+            source,
+        };
+        Ok(Evidence {
+            json: String::from_utf8(json).map_err(Error::internal)?,
+            at,
+            values: values.distinct,
+            search_keys: facets.search_keys(),
+        })
+    }
+}
+
+/// Why a request was refused.
+#[derive(Serialize)]
+pub struct Cause {
+    pub reason: &'static str,
+    pub detail_digest: Digest,
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    decision: Decision,
+    reason: Reason,
+    #[serde(flatten)]
+    changed: Changed,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail_digest: Option<Digest>,
+}
+
+#[derive(Serialize)]
+enum Changed {
+    #[serde(rename = "changed")]
+    Nothing([(); 0]),
+    #[serde(rename = "changed_digest")]
+    Paths(Digest),
+}
+
+impl Verdict {
+    pub fn of(record: &Record, values: &mut Values) -> Result<Self, Error> {
+        Ok(Self {
+            decision: record.decision,
+            reason: record.reason,
+            changed: if record.changed.is_empty() {
+                Changed::Nothing([])
+            } else {
+                Changed::Paths(values.add_json(&record.changed)?)
+            },
+            detail_digest: record.detail.as_ref().map(|detail| values.add_json(detail)).transpose()?,
+        })
+    }
+}
+
+/// Every fact of a decision. With its values in their places, it is in the form that `evaluate` takes.
+#[derive(Serialize)]
+pub struct Case<'a> {
+    pub now: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_time: Option<Timestamp>,
+    pub grant: Option<CaseGrant<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<CaseCall<'a>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub source_redefined: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version_floor: Option<u64>,
+    #[serde(flatten)]
+    pub reading: CaseReading,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum CaseReading {
+    Read {
+        source_current_digest: Digest,
+        source_recorded: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        source_version: Option<u64>,
+    },
+    None {
+        source_reachable: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        source_outage: Option<Outage>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct CaseCall<'a> {
+    pub recipient: &'a str,
+    pub scope: &'a str,
+    /// Only the bound ones: the others may hold secrets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments_digest: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continuation: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct CaseGrant<'a> {
+    grant_id: &'a str,
+    shared: Digest,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    used: Option<u32>,
+}
+
+/// An anchor's state knows a grant by the digest of this, so its text must never change for a stored grant.
+#[derive(Serialize)]
+struct Terms<'a> {
+    recipient: &'a str,
+    scope: &'a str,
+    issued_at: Timestamp,
+    #[serde(serialize_with = "hours")]
+    ttl_hours: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uses: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bind_digest: Option<Digest>,
+    compare: &'a Rules,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source_version: Option<u64>,
+    source_snapshot_digest: Digest,
+}
+
+/// A grant's terms, and the values that those refer to.
+pub struct SharedTerms {
+    terms: SharedValue,
+    parts: Vec<SharedValue>,
+}
+
+impl SharedTerms {
+    fn of(StoredGrant { grant, snapshot, source_version, .. }: &StoredGrant) -> Result<Self, Error> {
+        let bind = (!grant.bind.is_empty()).then(|| SharedValue::of(&grant.bind)).transpose()?;
+        let terms = SharedValue::of(&Terms {
+            recipient: &grant.recipient,
+            scope: &grant.scope,
+            issued_at: grant.issued_at,
+            ttl_hours: grant.ttl_hours,
+            uses: grant.uses,
+            bind_digest: bind.clone().map(Digest),
+            compare: &grant.compare,
+            source_version: *source_version,
+            source_snapshot_digest: Digest(snapshot.clone()),
+        })?;
+        Ok(Self { terms, parts: bind.into_iter().chain([snapshot.clone()]).collect() })
+    }
+}
+
+impl<'a> CaseGrant<'a> {
+    pub fn of(stored: &'a StoredGrant, values: &mut Values) -> Result<Self, Error> {
+        let shared = match stored.shared.get() {
+            Some(shared) => shared,
+            None => {
+                let shared = SharedTerms::of(stored)?;
+                stored.shared.get_or_init(|| shared)
+            }
+        };
+        for part in &shared.parts {
+            values.add(part);
+        }
+        let grant = &stored.grant;
+        Ok(Self {
+            grant_id: &grant.grant_id,
+            shared: values.add(&shared.terms),
+            status: grant.status,
+            used: grant.uses.map(|_| grant.used),
+        })
+    }
+}

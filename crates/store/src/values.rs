@@ -1,0 +1,172 @@
+//! The values that records share: each is kept once, for as long as a record needs it.
+//!
+//! Pruning deletes the values that no remaining record has, while hosts go on writing. So that none is deleted
+//! just as a record takes it up again, pruning first sets `swept_at`. Every host then forgets the ids that it knew,
+//! and raises a value's `used_at` the next time that it uses it. A value is deleted only if that has not happened.
+
+use std::collections::{BTreeSet, HashMap};
+
+use regrant_gate::{Error, evidence::SharedValue};
+
+use crate::{
+    SqlStore,
+    chain::Chain,
+    database::{Statement, Transaction, Value, damaged, sql},
+    limits::{DELETE_ROWS, KNOWN_VALUES},
+    packed,
+    write::Write,
+};
+
+/// The first 60 bits of a digest.
+fn prefix(digest: &str) -> u64 {
+    digest.get(..15).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0)
+}
+
+/// The ids of values, by their digests.
+pub type Ids = HashMap<String, u64>;
+
+/// The values that a host knows the store to have.
+#[derive(Default)]
+pub struct KnownValues {
+    ids: Ids,
+    /// The store's `restores` and `swept_at` when they were learned.
+    since: (u64, u64),
+}
+
+impl KnownValues {
+    /// Finds or adds the values that are not known. The statements must run before any other of the commit,
+    /// and the ids may be learned once that has succeeded.
+    pub async fn add(
+        &mut self,
+        transaction: &mut dyn Transaction,
+        chain: &mut Chain,
+        values: Vec<&SharedValue>,
+    ) -> Result<(Vec<Statement>, Ids), Error> {
+        let since = (chain.state.restores, chain.state.swept_at);
+        if self.since != since || self.ids.len() > KNOWN_VALUES {
+            *self = Self { ids: Ids::new(), since };
+        }
+        let unknown: Vec<_> =
+            values.into_iter().filter(|value| !self.ids.contains_key(value.digest())).collect();
+        let (mut writes, mut ids) = (Vec::new(), Ids::new());
+        if unknown.is_empty() {
+            return Ok((writes, ids));
+        }
+        let prefixes = Value::any_of(unknown.iter().map(|value| prefix(value.digest())));
+        let stored = sql!("SELECT digest, id, used_at FROM shared_values WHERE prefix = ANY($1)", prefixes);
+        let mut found = HashMap::new();
+        for mut row in transaction.run(vec![stored]).await?.into_iter().flatten() {
+            found.insert(row.text()?, (row.number()?, row.number()?));
+        }
+        let now = chain.head.seq + 1;
+        for value in unknown {
+            let (digest, text) = (value.digest(), value.text());
+            if ids.contains_key(digest) {
+                continue;
+            }
+            let id = if let Some(&(id, used_at)) = found.get(digest) {
+                if used_at <= chain.state.swept_at {
+                    writes.push(sql!("UPDATE shared_values SET used_at = $1 WHERE id = $2", now, id));
+                }
+                id
+            } else {
+                chain.state.last_value += 1;
+                let id = chain.state.last_value;
+                let insert = "INSERT INTO shared_values VALUES ($1, $2, $3, $4, $5, $6)";
+                writes.push(sql!(
+                    insert,
+                    id,
+                    prefix(digest),
+                    text.len() as u64,
+                    now,
+                    digest,
+                    Value::Opaque(text.to_owned())
+                ));
+                id
+            };
+            ids.insert(digest.to_owned(), id);
+        }
+        Ok((writes, ids))
+    }
+
+    /// The id of each of a record's values. `added` is what [`Self::add`] gave.
+    pub fn ids(&self, added: &Ids, values: &[SharedValue]) -> Result<Vec<u64>, Error> {
+        let id =
+            |value: &SharedValue| self.ids.get(value.digest()).or_else(|| added.get(value.digest())).copied();
+        values
+            .iter()
+            .map(id)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::internal("a record's value was not stored"))
+    }
+
+    pub fn learn(&mut self, added: Ids) {
+        self.ids.extend(added);
+    }
+}
+
+/// A value's digest and length.
+pub struct Described {
+    pub digest: String,
+    pub size: usize,
+}
+
+impl SqlStore {
+    pub(crate) async fn describe_values(&self, ids: BTreeSet<u64>) -> Result<HashMap<u64, Described>, Error> {
+        let query = sql!("SELECT id, digest, size FROM shared_values WHERE id = ANY($1)", Value::any_of(ids));
+        let rows = self.database.query(query.long()).await?;
+        rows.into_iter()
+            .map(|mut row| {
+                Ok((row.number()?, Described { digest: row.text()?, size: row.number()? as usize }))
+            })
+            .collect()
+    }
+
+    /// The texts of the values with these digests, and perhaps of others.
+    pub(crate) async fn load_values(&self, digests: &[String]) -> Result<HashMap<String, String>, Error> {
+        let prefixes = Value::any_of(digests.iter().map(|digest| prefix(digest)));
+        let query = sql!("SELECT digest, body FROM shared_values WHERE prefix = ANY($1)", prefixes);
+        self.database
+            .query(query.long())
+            .await?
+            .into_iter()
+            .map(|mut row| Ok((row.text()?, row.opaque()?)))
+            .collect()
+    }
+
+    /// Deletes the values that no record after `start` has. `swept` is the head's number once `swept_at` was set.
+    pub(crate) async fn delete_values(&self, start: u64, swept: u64) -> Result<(), Error> {
+        let needed = self.values_of_records(start, swept).await?;
+        let mut after = 0;
+        loop {
+            let old = "SELECT id FROM shared_values WHERE id > $1 AND used_at <= $2 ORDER BY id LIMIT $3";
+            let rows = self.database.query(sql!(old, after, swept, DELETE_ROWS).long()).await?;
+            let mut ids: Vec<u64> = rows.into_iter().map(|mut row| row.number()).collect::<Result<_, _>>()?;
+            let Some(&last) = ids.last() else { return Ok(()) };
+            after = last;
+            ids.retain(|id| needed.get(&(id / 64)).is_none_or(|bits| bits >> (id % 64) & 1 == 0));
+            // A few at a time, since each may be megabytes, and a full disk has only the reserve for the log of it.
+            for ids in ids.chunks(256) {
+                let delete = "DELETE FROM shared_values WHERE id = ANY($1) AND used_at <= $2";
+                let delete = sql!(delete, Value::any_of(ids.iter().copied()), swept);
+                self.writer.commit(Write::of(vec![delete]).urgent()).await?;
+            }
+        }
+    }
+
+    /// The ids of the values of the records after `after`, up to `last`: for each 64 ids, a bit for each.
+    async fn values_of_records(&self, mut after: u64, last: u64) -> Result<HashMap<u64, u64>, Error> {
+        let mut needed = HashMap::new();
+        while after < last {
+            let until = last.min(after + DELETE_ROWS);
+            let query = "SELECT packed FROM evidence WHERE seq > $1 AND seq <= $2 AND packed IS NOT NULL";
+            for mut row in self.database.query(sql!(query, after, until).long()).await? {
+                let packed = row.maybe_bytes().unwrap_or_default();
+                let (_, ids, _) = packed::split(&packed).ok_or_else(damaged)?;
+                ids.into_iter().for_each(|id| *needed.entry(id / 64).or_default() |= 1 << (id % 64));
+            }
+            after = until;
+        }
+        Ok(needed)
+    }
+}
