@@ -1,6 +1,7 @@
 // Verdicts, and assertions about what a host answers.
 import assert from "node:assert/strict";
 import { verdict } from "./host.mjs";
+import { recordsOn } from "./records.mjs";
 
 export const ALLOW = "ALLOW source_unchanged";
 export const CHANGED = "REFUSED_STALE source_changed";
@@ -24,11 +25,9 @@ export async function expectNoGrant(host, fields, status, detail) {
   return body;
 }
 
-export async function evidence(host, record) {
-  const { stdout } = await host.cli(["audit", "export"]);
-  const lines = stdout.trim().split("\n").map(JSON.parse);
-  return lines.find((line) => line.hash && `r-${line.seq}` === record.record_id);
-}
+/** The record that the log holds for an answer. */
+export const evidence = async (host, { record_id }) =>
+  (await recordsOn(host)).find(({ seq }) => `r-${seq}` === record_id);
 
 /** Asserts that a command exited with `code`, printed no result, and gave an error that matches. */
 export function expectFailure(exit, code, message) {

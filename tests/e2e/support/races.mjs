@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { verdict } from "./host.mjs";
 import { checkOn, holdReads, tally, together } from "./load.mjs";
-import { exportLog, grantOf } from "./logs.mjs";
+import { grantOf } from "./logs.mjs";
+import { recordsOn } from "./records.mjs";
 
 /** Grants are issued and revoked on the first host, and checks are spread over all. */
 export async function races(t, hosts, registry) {
@@ -11,7 +12,7 @@ export async function races(t, hosts, registry) {
   const revoke = ({ grant }) => first.request("DELETE", `/v1/grants/${grant.grant_id}`);
   const spread = (count, call) => together(count, (index) => checkOn(hosts[index % hosts.length], call));
   const recordsOf = async ({ grant }) =>
-    (await exportLog(last)).records.filter((record) => grantOf(record) === grant.grant_id);
+    (await recordsOn(last)).filter((record) => grantOf(record) === grant.grant_id);
   const isAllow = (record) => record.verdict?.decision === "ALLOW";
 
   for (const uses of [1, 7]) {

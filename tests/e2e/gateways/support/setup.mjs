@@ -5,6 +5,7 @@ import { createServer, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { configuration, onLoopback, startHost } from "../../support/host.mjs";
+import { recordsOn } from "../../support/records.mjs";
 import { startRegistry } from "../../support/registry.mjs";
 
 /** Waits until `probe` gives something, and returns that. */
@@ -54,11 +55,8 @@ export async function startGate(t, tables, { top, ...options } = {}) {
         assert.equal((await host.request("DELETE", `/v1/grants/${grant.grant_id}`)).body.status, "revoked"),
       used: async () => (await host.request("GET", `/v1/grants/${grant.grant_id}`)).body.used,
       /** Its decisions in the evidence log. */
-      async decisions() {
-        const lines = (await host.request("GET", "/v1/audit/export")).text.trim().split("\n");
-        const records = lines.map((line) => JSON.parse(line));
-        return records.filter((record) => record.kind === "decision" && record.subject === subject);
-      },
+      decisions: async () =>
+        (await recordsOn(host)).filter((record) => record.kind === "decision" && record.subject === subject),
     };
   }
   /** Stops this host, and starts another on its store. */
