@@ -1,0 +1,53 @@
+"""Reading JSON without rounding a number or passing over a duplicate key."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+Object = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """A JSON number in the one spelling that its value has."""
+
+    text: str
+
+    @staticmethod
+    def parse(text: str) -> "Number":
+        mantissa, _, exponent = text.lower().partition("e")
+        whole, _, fraction = mantissa.lstrip("-").partition(".")
+        digits = (whole + fraction).lstrip("0")
+        significant = digits.rstrip("0")
+        power = int(exponent or 0) - len(fraction) + len(digits) - len(significant)
+        sign = "-" if text.startswith("-") else ""
+        return Number(f"{sign}{significant}e{power}" if significant else "0e0")
+
+    def count(self) -> int:
+        digits, power = map(int, self.text.split("e"))
+        if digits < 0 or not 0 <= power < 20:
+            raise ValueError("expected a whole number, 0 or more")
+        return int(digits * 10**power)
+
+
+def members(pairs: list[tuple[str, Any]]) -> Object:
+    found = dict(pairs)
+    if len(found) != len(pairs):
+        raise ValueError("it has a duplicate key")
+    return found
+
+
+def refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+DECODER = json.JSONDecoder(
+    object_pairs_hook=members, parse_int=Number.parse, parse_float=Number.parse, parse_constant=refuse_constant
+)
+
+
+def parse(text: bytes) -> Any:
+    try:
+        return DECODER.decode(text.decode())
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON ({error.msg}: character {error.pos + 1})") from None

@@ -1,0 +1,48 @@
+"""A grant, as a case or an `issue` record shows it."""
+
+import math
+from fractions import Fraction
+
+from exact import Number, Object
+from fields import HOUR, known, time, typed
+
+STATUSES = ("active", "pending", "revoked")
+FIELDS = (
+    "grant_id",
+    "recipient",
+    "scope",
+    "issued_at",
+    "ttl_hours",
+    "status",
+    "uses",
+    "used",
+    "bind",
+    "compare",
+    "source_snapshot",
+    "source_version",
+)
+
+
+def check_fields(grant: Object) -> None:
+    for name in grant:
+        known(name, FIELDS)
+
+
+def status(grant: Object) -> str:
+    return known(grant.get("status", "active"), STATUSES)
+
+
+def expiry(grant: Object) -> int:
+    lifetime = float(typed(grant, "ttl_hours", Number).text) * HOUR
+    # Adding the half as a float would round a second time.
+    return time(grant, "issued_at") + math.floor(Fraction(lifetime) + Fraction(1, 2))
+
+
+def scopes(spaced: str) -> list[str]:
+    return [scope for scope in spaced.split(" ") if scope]
+
+
+def is_covered(wanted: str, held: list[str]) -> bool:
+    return any(
+        wanted.startswith(scope[:-1]) if scope == "*" or scope.endswith(":*") else scope == wanted for scope in held
+    )
