@@ -1,8 +1,9 @@
-// Exporting a log, holding both verifiers to it, and forging one with the tests' signing key.
+// Exporting a log, holding both verifiers to it, and signing as a host does.
 import assert from "node:assert/strict";
-import { createHash, createPrivateKey, createPublicKey, sign } from "node:crypto";
+import { createPrivateKey, createPublicKey, sign } from "node:crypto";
 import { join } from "node:path";
-import { regrant, root, run } from "./host.mjs";
+import { binary, root, run } from "./host.mjs";
+import { readRecords } from "./records.mjs";
 import { SEED } from "./stores.mjs";
 
 const PKCS8_ED25519 = "302e020100300506032b657004220420";
@@ -14,10 +15,11 @@ export const publicKey = (seed = SEED) =>
 
 export const toText = (lines) => lines.map((line) => `${line}\n`).join("");
 
+/** `entries` are all of the lines as they are written, and `records` have their values in place. */
 export function parseLog(text) {
   const lines = text.split("\n").slice(0, -1);
   const entries = lines.map((line) => JSON.parse(line));
-  const records = entries.filter((entry) => "hash" in entry);
+  const records = readRecords(text);
   const byId = new Map(records.map((record) => [`r-${record.seq}`, record]));
   return { text, lines, entries, records, byId };
 }
@@ -30,22 +32,32 @@ export async function exportLog(host, query = "") {
 
 export const grantOf = (record) => record.grant_id ?? (record.grant ?? record.case?.grant)?.grant_id;
 
-async function verifiers(input, { key = publicKey(), kept = [] } = {}) {
-  const args = ["-", "--key", key, ...kept.flatMap((file) => ["--checkpoint", file])];
-  const script = join(root, "tests/verifier/verify.py");
-  const [rust, python] = await Promise.all([
-    regrant(["audit", "verify", ...args], { input }),
-    run(process.env.PYTHON ?? "python3", ["-B", script, ...args], { input }),
-  ]);
-  return Object.entries({ regrant: rust, "verify.py": python });
+/** The command of each verifier. They take the same arguments. */
+export const VERIFIERS = {
+  regrant: [binary, "audit", "verify"],
+  "verify.py": [process.env.PYTHON ?? "python3", "-B", join(root, "tests/verifier/verify.py")],
+};
+
+/** `key` is one key or several, and `kept` names files that end in checkpoints. */
+function verifiers(input, { key = publicKey(), kept = [] } = {}) {
+  const each = (option, values) => values.flatMap((value) => [option, value]);
+  const args = ["-", ...each("--key", [key].flat()), ...each("--checkpoint", kept)];
+  return Promise.all(
+    Object.entries(VERIFIERS).map(async ([name, [program, ...command]]) => [
+      name,
+      await run(program, [...command, ...args], { input }),
+    ]),
+  );
 }
 
+/** Gives what each verifier printed. */
 export async function assertVerifies(text, options) {
   const records = text.match(/^\uFEFF?\{"hash"/gm)?.length ?? 0;
-  for (const [name, { code, stdout, stderr }] of await verifiers(text, options)) {
+  return (await verifiers(text, options)).map(([name, { code, stdout, stderr }]) => {
     assert.equal(code, 0, `${name}: ${stderr}`);
     assert.match(stdout, new RegExp(`^Verified ${records} records?\\b`), name);
-  }
+    return stdout;
+  });
 }
 
 /** Both must name `line`, counted from 1, and give a matching `cause`. */
@@ -57,25 +69,11 @@ export async function assertRejected(text, line, cause, options) {
   }
 }
 
-/** A record's own members, as JSON text without the opening brace. */
-export const bodyOf = (line) => line.replace(/^.*?"prev":"\w+",/, "");
+export const signature = (lines, seed = SEED) =>
+  sign(null, Buffer.from(lines.join("\n")), privateKey(seed)).toString("hex");
 
 export function seal(kind, seq, head, seed = SEED) {
   const at = "2026-06-05T21:00:00.000000Z";
-  const message = ["regrant-evidence-v1", kind, seq, head, at].join("\n");
-  const signature = sign(null, Buffer.from(message), privateKey(seed)).toString("hex");
-  return JSON.stringify({ v: 1, kind, seq, head, at, signature });
-}
-
-const formatOf = (body) => (/^"kind":"(restore|count)"|"latest_time":/.test(body) ? 2 : 1);
-
-/** The lines of a well-chained, well-signed log of these bodies. `format` gives the `v` of each. */
-export function forge(bodies, seed, format = formatOf) {
-  let head = "0".repeat(64);
-  const lines = bodies.map((body, index) => {
-    const hashed = `"v":${format(body)},"seq":${index + 1},"prev":"${head}",${body}`;
-    head = createHash("sha256").update(hashed).digest("hex");
-    return `{"hash":"${head}",${hashed}`;
-  });
-  return [...lines, seal("checkpoint", bodies.length, head, seed)];
+  const signed = signature(["regrant-evidence-v1", kind, seq, head, at], seed);
+  return JSON.stringify({ v: 1, kind, seq, head, at, signature: signed });
 }
