@@ -91,5 +91,5 @@ test("connect sends a host only the fields of its API", async () => {
     return Response.json({ code: "forbidden", detail: "add any_subject = true" }, { status: 403 });
   };
   assert.match(await ask(connect({ url: "http://127.0.0.1", key: "key", fetch }), "boss"), /^forbidden/);
-  assert.deepEqual(sent, ["bind idempotency_key pending recipient scope source subject ttl uses"]);
+  assert.deepEqual(sent, ["bind idempotency_key pending recipient reference scope source subject ttl uses"]);
 });

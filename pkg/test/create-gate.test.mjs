@@ -79,6 +79,14 @@ test("onDecision gets each record before the caller does, and what the reader th
   assert.doesNotMatch(JSON.stringify(record), /secret/);
 });
 
+test("onDecision gets a check's reference, and the caller's record does not", async () => {
+  const seen = [];
+  const onDecision = (_, event) => seen.push(event.reference);
+  const { check } = await granted({ onDecision, fields: { reference: "the request" } });
+  assert.doesNotMatch(JSON.stringify(await check({ reference: "the call" })), /the call/);
+  assert.deepEqual(seen, ["the call"]);
+});
+
 test("if onDecision throws there is no answer and no approval", async () => {
   const onDecision = () => Promise.reject(new Error("disk full"));
   await assert.rejects((await granted({ onDecision })).check(), { code: "gate_failure" });

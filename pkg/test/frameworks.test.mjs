@@ -86,6 +86,29 @@ for (const name of ["ai", "ai-stream", "ai-v6", "langchain", "langgraph", "opena
       assert.equal(user.reads, 3, "one read each for the request, the approval and the run");
     });
 
+    test("the framework's id of a call finds its request and its check in the evidence", async () => {
+      const { user, resume } = await approved();
+      await resume();
+      // An MCP request's id is its client's to choose, and each of the driver's clients starts alike.
+      const reference = driver.FIRST_ID ?? REFUND.callId;
+      const records = await host.records({ reference, recipient: user.name });
+      assert.deepEqual(new Set(records.map(({ kind }) => kind)), new Set(["issue", "token", "decision"]));
+    });
+
+    // The MCP client chooses its own ids; mcp.test.mjs has this case.
+    if (name !== "mcp") {
+      test("an id that is too long for a reference is left out, and the call runs", async () => {
+        const { user, resume } = await approved({ calls: [{ ...REFUND, callId: "é".repeat(129) }] });
+        await resume();
+        assert.deepEqual(user.runs, [REFUNDED]);
+        const records = await host.records({ recipient: user.name, kind: "decision" });
+        assert.deepEqual(
+          records.map(({ reference }) => reference ?? null),
+          [null],
+        );
+      });
+    }
+
     test("two processes race to resume: one runs", async () => {
       const { user, resume } = await approved();
       const outcomes = await Promise.all([resume({ worker: 0 }), resume({ worker: 1 })]);
@@ -211,6 +234,8 @@ for (const name of ["ai", "ai-stream", "ai-v6", "langchain", "langgraph", "opena
       assert.deepEqual(reasons, ["source_unchanged", "source_unchanged", "source_changed"]);
       assert.deepEqual(told.slice(0, 2), ["refund done", "demote done"]);
       assert.equal(user.runs.length, 2);
+      const [stale] = await host.records({ recipient: user.name, decision: "REFUSED_STALE" });
+      assert.equal(stale.reference, name === "mcp" ? String(Number(driver.FIRST_ID) + 2) : "call_late");
     });
   });
 }

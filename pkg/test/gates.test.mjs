@@ -239,6 +239,23 @@ for (const [name, start] of Object.entries({ connect: startHost, createGate: sta
       await assert.rejects(gate.issue({ ...first.request, uses: 2 }), { code: "conflict" });
     });
 
+    test("a reference is no part of a repeated request", async () => {
+      const { request, id } = await granted({ idempotency_key: "named", reference: "call-1" });
+      for (const reference of ["call-2", undefined, null])
+        assert.equal((await gate.issue({ ...request, reference })).grant.grant_id, id);
+    });
+
+    test("a reference is text of at most 256 bytes", async () => {
+      const longest = "é".repeat(128);
+      const { request, check, reason } = await granted({ reference: longest });
+      assert.equal(await reason({ reference: longest }), "source_unchanged");
+      for (const reference of [`${longest}x`, 7]) {
+        const refusal = { code: "invalid", message: /reference/ };
+        await assert.rejects(check({ reference }), refusal);
+        await assert.rejects(gate.issue({ ...request, reference }), refusal);
+      }
+    });
+
     test("a repeated request is the same however it is spelt", async () => {
       const { user, request, id } = await granted({ ttl: "15m", idempotency_key: "spelt" });
       const spellings = [

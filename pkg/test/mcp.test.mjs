@@ -54,6 +54,23 @@ async function connected(t, open, options, person, handler = mock.fn(() => PAID)
 
 const refusalOf = (result) => result._meta["regrant/refusal"];
 
+/** Options for a standing grant, and the reference of each check that is made with them. */
+async function noting() {
+  const { standing, gate } = await localGate();
+  const references = [];
+  const check = (request) => references.push(request.reference) && gate.check(request);
+  return { options: { ...standing, gate: { check } }, references };
+}
+
+test("a request's id that cannot be a reference is left out, and the call runs", async () => {
+  const { options, references } = await noting();
+  const pay = guardTool("pay", () => PAID, options);
+  const longest = "é".repeat(128);
+  for (const id of [longest, `${longest}x`, "\ud800"])
+    assert.deepEqual(await pay({}, { mcpReq: { id } }), PAID);
+  assert.deepEqual(references, [longest, undefined, undefined]);
+});
+
 for (const [name, open] of Object.entries(PEERS)) {
   describe(name, () => {
     test("a refusal is an error result that a client takes, with no value in it", async (t) => {
@@ -64,6 +81,14 @@ for (const [name, open] of Object.entries(PEERS)) {
       const result = await pay();
       assert.deepEqual([result.isError, refusalOf(result).decision, runs()], [true, "REFUSED_STALE", 1]);
       assert.doesNotMatch(JSON.stringify(result), /admin|viewer/);
+    });
+
+    test("the request's id is the reference of its check", async (t) => {
+      const { options, references } = await noting();
+      const handler = mock.fn(() => PAID);
+      await (await connected(t, open, options, undefined, handler)).pay();
+      const [, context] = handler.mock.calls[0].arguments;
+      assert.deepEqual(references, [(context.mcpReq?.id ?? context.requestId).toString()]);
     });
 
     test("the check comes after the person's answer, and each call needs its own approval", async (t) => {

@@ -42,6 +42,13 @@ test("a store of version 1 opens, and means what it meant", async () => {
 
   assert.equal(await reason(tokens.pending), "pending");
   const { grant } = await gate.issue({ ...REQUEST, pending: true, idempotency_key: "asked" });
+  const named = await gate.issue({
+    ...REQUEST,
+    pending: true,
+    idempotency_key: "asked",
+    reference: "call-1",
+  });
+  assert.equal(named.grant.grant_id, grant.grant_id);
   await assert.rejects(gate.issue({ ...REQUEST, idempotency_key: "asked" }), { code: "conflict" });
   await gate.approve(grant.grant_id);
   assert.equal(await reason(tokens.pending), "source_unchanged");

@@ -4,10 +4,12 @@ import type { Permit } from "../guard/guard.js";
 export interface McpContext {
     /** Version 2 of the SDK. */
     mcpReq?: {
+        id?: string | number;
         signal?: AbortSignal;
         inputResponses?: Record<string, unknown>;
     };
     /** Version 1. */
+    requestId?: string | number;
     signal?: AbortSignal;
     sendRequest?(request: object, schema: object, options: object): Promise<unknown>;
 }

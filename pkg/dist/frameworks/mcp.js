@@ -31,6 +31,7 @@ export function guardTool(name, handler, options) {
             input,
             context,
             continues,
+            reference: String(context.mcpReq?.id ?? context.requestId ?? ""),
             signal: context.mcpReq?.signal ?? context.signal,
         };
         const run = (callId) => guard.run({ ...attempt, callId }, async (permit) => suspendRound(await handler(...[...args.slice(0, -1), context]), owner, permit));

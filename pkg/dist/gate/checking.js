@@ -10,7 +10,7 @@ import { decide, screen } from "./verdicts.js";
 export async function check(context, request) {
     checkCheck(request);
     const { ledger } = context;
-    const { token, recipient, scope, continues } = request;
+    const { token, recipient, scope, continues, reference } = request;
     const call = requestText({ recipient, scope, arguments: request.arguments });
     // An ALLOW's id carries a seal over its call, so nothing has to be stored unless it is continued.
     const sealed = (nonce, row) => {
@@ -39,7 +39,8 @@ export async function check(context, request) {
     });
     const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
     const id = allowed ? sealed(recordId(), allowed) : recordId();
-    return report(context, outcome, id, { kind: "check", recipient, scope });
+    const named = typeof reference === "string" && { reference };
+    return report(context, outcome, id, { kind: "check", recipient, scope, ...named });
 }
 export async function approve(context, grantId, options) {
     expectFields(options, ["approver"]);

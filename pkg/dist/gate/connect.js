@@ -3,7 +3,7 @@ import { RegrantError } from "../error.js";
 import { parse } from "../json/parse.js";
 import { defined, isPlain } from "../json/stringify.js";
 import { expect, expectFields, milliseconds } from "../options.js";
-import { checkGrantId, checkQuery, requestText, withoutOrigin } from "./requests.js";
+import { checkGrantId, checkQuery, requestText, without } from "./requests.js";
 const REFUSALS = ["BLOCK", "REFUSED_STALE", "REFUSED_UNREACHABLE"];
 /** A gate on a running host. The host reads the sources, so this process needs none of their credentials. */
 export function connect(options) {
@@ -16,7 +16,7 @@ export function connect(options) {
     };
     const grantPath = (grantId) => `grants/${encodeURIComponent(checkGrantId(grantId))}`;
     return {
-        issue: (request) => call("POST", "grants", "token", withoutOrigin(request) ?? null),
+        issue: (request) => call("POST", "grants", "token", without(request, "from_agent") ?? null),
         async check(request) {
             const answer = await send("POST", "check", request ?? null);
             const { decision } = answer.body;

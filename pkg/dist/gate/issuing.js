@@ -7,7 +7,7 @@ import { defined, stringify } from "../json/stringify.js";
 import { expect, isOptional } from "../options.js";
 import { digestJson, digestSync } from "./digest.js";
 import { keepFor, nextOrder, toGrant } from "./ledger.js";
-import { normalise, requestText, withoutOrigin } from "./requests.js";
+import { checkReference, normalise, requestText, without } from "./requests.js";
 /** An idempotency key fixes the grant's id, so two racing requests meet at one entry of the store. */
 export function grantIdFor(key) {
     return `g-${key ? digestSync(key).slice(0, 22) : random(16)}`;
@@ -16,7 +16,9 @@ export async function issue(context, given) {
     const { readers, store, ledger, times, clock } = context;
     const fromAgent = given?.from_agent;
     expect(isOptional(fromAgent, "boolean"), "from_agent", "true or false");
-    const spelt = requestText(withoutOrigin(given));
+    checkReference(given?.reference);
+    // Who asks, and under what name, is no part of what a repeated request must match.
+    const spelt = requestText(without(given, "from_agent", "reference"));
     const { request, text } = normalise(spelt);
     const { recipient, source, subject } = request;
     const id = grantIdFor(request.idempotency_key);

@@ -18,11 +18,12 @@ export declare function normalise(spelt: string): {
     text: string;
 };
 export declare function checkApprover(approver: unknown): asserts approver is string | null;
+export declare function checkReference(reference: unknown): void;
 export declare function checkCheck(request: CheckRequest): void;
 export declare function checkQuery(query: GrantQuery): void;
 /** Dots alone would be resolved as a path. */
 export declare function checkGrantId(grantId: string): string;
-/** What a request asks for, without who asks. */
-export declare function withoutOrigin(request: IssueRequest): IssueRequest;
+/** A request without some of its fields. What is no object is left for the gate to refuse. */
+export declare function without(request: IssueRequest, ...fields: (keyof IssueRequest)[]): unknown;
 /** A request as JSON text, within the limit on its size. */
 export declare function requestText(request: unknown): string;

@@ -24,11 +24,18 @@ export function checkApprover(approver) {
     expect(typeof approver === "string", "approver", "text");
     withCore((core) => core.checkLabel(approver), () => "approver");
 }
+export function checkReference(reference) {
+    if (reference === undefined || reference === null)
+        return;
+    expect(typeof reference === "string" && reference.isWellFormed(), "reference", "text");
+    withCore((core) => core.checkReference(reference), String);
+}
 export function checkCheck(request) {
-    expectFields(request, ["token", "recipient", "scope", "arguments", "continues"]);
+    expectFields(request, ["token", "recipient", "scope", "arguments", "continues", "reference"]);
     expect(isOptional(request.token, "string"), "token", "the token that issue returned");
     const continues = request.continues ?? "r-";
     expect(isText(continues) && continues.startsWith("r-"), "continues", "the record_id of an ALLOW");
+    checkReference(request.reference);
 }
 export function checkQuery(query) {
     expectFields(query, ["status", "recipient", "idempotency_key", "limit", "after"]);
@@ -41,9 +48,10 @@ export function checkGrantId(grantId) {
     expect(isText(grantId) && grantId.isWellFormed() && !/^\.\.?$/.test(grantId), "grant_id", "a grant's id");
     return grantId;
 }
-/** What a request asks for, without who asks. */
-export function withoutOrigin(request) {
-    return isPlain(request) ? defined({ ...request, from_agent: undefined }) : request;
+/** A request without some of its fields. What is no object is left for the gate to refuse. */
+export function without(request, ...fields) {
+    const unset = Object.fromEntries(fields.map((field) => [field, undefined]));
+    return isPlain(request) ? defined({ ...request, ...unset }) : request;
 }
 /** A request as JSON text, within the limit on its size. */
 export function requestText(request) {

@@ -7,6 +7,8 @@ import { type TurnKey } from "./turns.js";
 export interface Attempt<Context, Input> extends ToolCall<Context, Input> {
     /** The framework's id for the call, which stays the same when it is resumed. */
     callId?: string;
+    /** What names the call in the evidence, if that is not `callId`. */
+    reference?: string;
     /** Shared by the calls of one model turn. */
     batch?: TurnKey;
     /** The call's id, if the model's message is known to list it. */

@@ -7,8 +7,9 @@ import { Recent } from "../recent.js";
 /** The parts of a handler's last argument that are used here. */
 export interface McpContext {
   /** Version 2 of the SDK. */
-  mcpReq?: { signal?: AbortSignal; inputResponses?: Record<string, unknown> };
+  mcpReq?: { id?: string | number; signal?: AbortSignal; inputResponses?: Record<string, unknown> };
   /** Version 1. */
+  requestId?: string | number;
   signal?: AbortSignal;
   sendRequest?(request: object, schema: object, options: object): Promise<unknown>;
 }

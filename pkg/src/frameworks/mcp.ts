@@ -47,6 +47,7 @@ export function guardTool<Args extends unknown[], Result>(
       input,
       context,
       continues,
+      reference: String(context.mcpReq?.id ?? context.requestId ?? ""),
       signal: context.mcpReq?.signal ?? context.signal,
     };
     const run = (callId?: string) =>

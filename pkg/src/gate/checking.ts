@@ -29,7 +29,7 @@ interface Outcome {
 export async function check(context: Context, request: CheckRequest): Promise<CheckRecord> {
   checkCheck(request);
   const { ledger } = context;
-  const { token, recipient, scope, continues } = request;
+  const { token, recipient, scope, continues, reference } = request;
   const call = requestText({ recipient, scope, arguments: request.arguments });
 
   // An ALLOW's id carries a seal over its call, so nothing has to be stored unless it is continued.
@@ -63,7 +63,8 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
   });
   const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
   const id = allowed ? sealed(recordId(), allowed) : recordId();
-  return report(context, outcome, id, { kind: "check", recipient, scope });
+  const named = typeof reference === "string" && { reference };
+  return report(context, outcome, id, { kind: "check", recipient, scope, ...named });
 }
 
 export async function approve(

@@ -2,7 +2,7 @@ import { type ErrorCode, type ErrorDetails, RegrantError } from "../error.js";
 import { parse } from "../json/parse.js";
 import { defined, isPlain } from "../json/stringify.js";
 import { expect, expectFields, milliseconds, type Timeout } from "../options.js";
-import { checkGrantId, checkQuery, requestText, withoutOrigin } from "./requests.js";
+import { checkGrantId, checkQuery, requestText, without } from "./requests.js";
 import type { CheckRecord, Gate } from "./types.js";
 
 export interface ConnectOptions {
@@ -36,7 +36,7 @@ export function connect(options: ConnectOptions): Gate {
   const grantPath = (grantId: string) => `grants/${encodeURIComponent(checkGrantId(grantId))}`;
 
   return {
-    issue: (request) => call("POST", "grants", "token", withoutOrigin(request) ?? null),
+    issue: (request) => call("POST", "grants", "token", without(request, "from_agent") ?? null),
     async check(request) {
       const answer = await send("POST", "check", request ?? null);
       const { decision } = answer.body;

@@ -10,6 +10,8 @@ export interface DecisionEvent {
   /** Of the call. An approval has none. */
   recipient?: string;
   scope?: string;
+  /** Of the call, if it has one. */
+  reference?: string;
   /** Of the grant, if there is one. */
   source?: string;
   subject?: Subject;

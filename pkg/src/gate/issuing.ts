@@ -7,7 +7,7 @@ import { expect, isOptional } from "../options.js";
 import type { Context } from "./context.js";
 import { digestJson, digestSync } from "./digest.js";
 import { keepFor, nextOrder, type Row, toGrant } from "./ledger.js";
-import { type NormalRequest, normalise, requestText, withoutOrigin } from "./requests.js";
+import { checkReference, type NormalRequest, normalise, requestText, without } from "./requests.js";
 import type { Reader } from "./source.js";
 import type { Grant, IssueRequest } from "./types.js";
 
@@ -25,7 +25,9 @@ export async function issue(context: Context, given: IssueRequest): Promise<{ to
   const { readers, store, ledger, times, clock } = context;
   const fromAgent = given?.from_agent;
   expect(isOptional(fromAgent, "boolean"), "from_agent", "true or false");
-  const spelt = requestText(withoutOrigin(given));
+  checkReference(given?.reference);
+  // Who asks, and under what name, is no part of what a repeated request must match.
+  const spelt = requestText(without(given, "from_agent", "reference"));
   const { request, text } = normalise(spelt);
   const { recipient, source, subject } = request;
   const id = grantIdFor(request.idempotency_key);

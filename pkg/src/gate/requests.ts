@@ -44,11 +44,18 @@ export function checkApprover(approver: unknown): asserts approver is string | n
   );
 }
 
+export function checkReference(reference: unknown): void {
+  if (reference === undefined || reference === null) return;
+  expect(typeof reference === "string" && reference.isWellFormed(), "reference", "text");
+  withCore((core) => core.checkReference(reference), String);
+}
+
 export function checkCheck(request: CheckRequest): void {
-  expectFields(request, ["token", "recipient", "scope", "arguments", "continues"]);
+  expectFields(request, ["token", "recipient", "scope", "arguments", "continues", "reference"]);
   expect(isOptional(request.token, "string"), "token", "the token that issue returned");
   const continues = request.continues ?? "r-";
   expect(isText(continues) && continues.startsWith("r-"), "continues", "the record_id of an ALLOW");
+  checkReference(request.reference);
 }
 
 export function checkQuery(query: GrantQuery): void {
@@ -64,9 +71,10 @@ export function checkGrantId(grantId: string): string {
   return grantId;
 }
 
-/** What a request asks for, without who asks. */
-export function withoutOrigin(request: IssueRequest): IssueRequest {
-  return isPlain(request) ? defined({ ...request, from_agent: undefined }) : request;
+/** A request without some of its fields. What is no object is left for the gate to refuse. */
+export function without(request: IssueRequest, ...fields: (keyof IssueRequest)[]): unknown {
+  const unset = Object.fromEntries(fields.map((field) => [field, undefined]));
+  return isPlain(request) ? defined({ ...request, ...unset }) : request;
 }
 
 /** A request as JSON text, within the limit on its size. */

@@ -22,6 +22,8 @@ export type IssueRequest = Lifetime & {
   pending?: boolean;
   /** Repeating it gives a further token for the same grant, snapshot and uses. */
   idempotency_key?: string;
+  /** Your own name for the call, in at most 256 bytes. A request that is repeated may have another. */
+  reference?: string;
   /**
    * Set by the adapters: the agent's side is asking, so `createGate` limits the request as a host limits a
    * checker key. A wrapper must pass it on. `connect` does not send it.
@@ -37,6 +39,8 @@ export interface CheckRequest {
   arguments?: unknown;
   /** The `record_id` of an ALLOW whose call paused. Checks that call again without spending a use. */
   continues?: string;
+  /** Your own name for the call, in at most 256 bytes. A host's evidence can be searched for it. */
+  reference?: string;
 }
 
 export interface Grant {

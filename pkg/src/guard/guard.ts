@@ -1,7 +1,9 @@
 import { invalid, RegrantError } from "../error.js";
 import type { CheckRecord, CheckRequest, Grant } from "../gate/types.js";
+import { MAX_REFERENCE } from "../generated.js";
 import { parseOutput } from "../json/parse.js";
 import { stringifyInput } from "../json/stringify.js";
+import { isText } from "../options.js";
 import { type ApprovalRequest, keyOf, toRequest } from "./approval.js";
 import {
   type ApprovalOptions,
@@ -17,6 +19,8 @@ import { type TurnKey, takeTurn } from "./turns.js";
 export interface Attempt<Context, Input> extends ToolCall<Context, Input> {
   /** The framework's id for the call, which stays the same when it is resumed. */
   callId?: string;
+  /** What names the call in the evidence, if that is not `callId`. */
+  reference?: string;
   /** Shared by the calls of one model turn. */
   batch?: TurnKey;
   /** The call's id, if the model's message is known to list it. */
@@ -118,8 +122,9 @@ export class Guard<Context, Input> {
     const [recipient, scope] = [await this.recipient(attempt), await this.scope(attempt)];
     const input =
       !options.approval && options.arguments ? await options.arguments(toCall(attempt)) : attempt.input;
+    const reference = referenceOf(attempt);
     const record = await this.atGate(attempt, () =>
-      options.gate.check({ token, recipient, scope, arguments: asJson(input), continues }),
+      options.gate.check({ token, recipient, scope, arguments: asJson(input), continues, reference }),
     );
     await options.onDecision?.({ ...record }, toCall(attempt));
     return record;
@@ -148,6 +153,7 @@ export class Guard<Context, Input> {
           ttl,
           pending: true,
           from_agent: true,
+          reference: referenceOf(attempt),
           ...once,
         });
       });
@@ -180,6 +186,21 @@ export class Guard<Context, Input> {
 function replayableApproval(tool: string, setting: string): RegrantError {
   const remedy = "guard it with approval: { source } in place of token, and approve with approveCall";
   return invalid(tool, `with token and ${setting}, a replayed approval runs the tool again; ${remedy}`);
+}
+
+/** A provider or a client chooses the id. One that a gate would refuse is left out, and the call goes on. */
+function referenceOf({
+  callId,
+  reference = callId,
+}: {
+  callId?: string;
+  reference?: string;
+}): string | undefined {
+  const fits =
+    isText(reference) &&
+    reference.isWellFormed() &&
+    new TextEncoder().encode(reference).length <= MAX_REFERENCE;
+  return fits ? reference : undefined;
 }
 
 function toCall<Context, Input>({

@@ -5,6 +5,8 @@ import { guardTool } from "regrant/mcp";
 import { guardOptions, schemaOf, TOOLS, work } from "./shared.mjs";
 
 export const INFO = { name: "test", version: "1.0.0" };
+/** The JSON-RPC id of a client's first call. */
+export const FIRST_ID = "0";
 export const CONFIRM = inputRequired.elicit({
   message: "Sure?",
   requestedSchema: { type: "object", properties: {} },

@@ -73,6 +73,12 @@ async function serve(binary, folder, world, changes) {
       await close();
       return serve(binary, folder, world, changes);
     },
+    /** The first page of the evidence records that match. */
+    async records(filters) {
+      const headers = { authorization: `Bearer ${KEYS.issuer}` };
+      const response = await fetch(`${url}/v1/audit/records?${new URLSearchParams(filters)}`, { headers });
+      return (await response.json()).records;
+    },
     gate: connect({ url, key: KEYS.issuer }),
     checker: connect({ url, key: KEYS.checker }),
   };
