@@ -67,11 +67,19 @@ export interface Suggestion {
   pointer: string;
 }
 
-/** A path that the core reported as changed. A side is null where the path is absent. */
+/** The first elements of some, and how many there are in all. */
+export interface Elements {
+  shown: string[];
+  count: number;
+}
+
+/** How the core describes one path. A value is null where the path is absent. */
 export interface Change {
   path: string;
-  before: string | null;
-  after: string | null;
+  difference:
+    | { kind: "value"; before: string | null; after: string | null }
+    | { kind: "elements"; left: Elements; joined: Elements }
+    | { kind: "order" };
   suggestion: Suggestion | null;
 }
 

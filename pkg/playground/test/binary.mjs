@@ -29,6 +29,10 @@ export class Workspace {
     return readFileSync(join(this.#folder, name), "utf8");
   }
 
+  remove(name) {
+    rmSync(join(this.#folder, name));
+  }
+
   run(...args) {
     const env = { ...process.env, ...(this.#url && { REGRANT_URL: this.#url, REGRANT_KEY: KEY }) };
     return execFileSync(BINARY, args, { cwd: this.#folder, env, encoding: "utf8", stdio: "pipe" });

@@ -90,10 +90,20 @@ class Playground {
     return this.texts(".decision");
   }
 
-  /** Each row of the diff: path, before, after. */
+  /** Each row of the diff: path, before, after. A list's side has its parts joined by spaces. */
   async diff() {
-    const cells = await this.texts(".diff tbody :is(th, .before, .after)");
-    return cells.flatMap((_, index) => (index % 3 ? [] : [cells.slice(index, index + 3)]));
+    await this.settled();
+    return this.page
+      .locator(".diff tbody tr")
+      .evaluateAll((rows) =>
+        rows.map((row) =>
+          [...row.querySelectorAll("th, td:not(.rules)")].map((cell) =>
+            [...(cell.querySelector(".elements")?.children ?? [cell])]
+              .map((part) => part.textContent)
+              .join(" "),
+          ),
+        ),
+      );
   }
 
   async choose(kind, index) {
@@ -134,6 +144,16 @@ class Playground {
   async open(name, content) {
     await this.pick(name, content);
     await this.page.locator(".lists h2").getByText(name, { exact: true }).waitFor({ state: "attached" });
+  }
+
+  /** The status and text of an open log's findings: on decisions, records and signatures, then what is unchecked. */
+  async findings(key) {
+    await this.page.getByLabel("Public key").fill(key);
+    await this.page.waitForFunction(
+      () => !document.querySelector(".audit").textContent.includes("Checking…"),
+    );
+    const read = (items) => items.map((item) => `${item.dataset.status}: ${item.lastChild.textContent}`);
+    return this.page.locator(".audit li").evaluateAll(read);
   }
 
   async exported() {

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import test, { before } from "node:test";
-import { NEWER, timed } from "../../../tests/e2e/evidence/format-2.mjs";
-import { bodyOf, forge, publicKey, seal } from "../../../tests/e2e/support/logs.mjs";
-import { Workspace, workspace } from "./binary.mjs";
+import * as version1 from "../../../tests/e2e/evidence/version-1.mjs";
+import { publicKey } from "../../../tests/e2e/support/logs.mjs";
+import { Workspace } from "./binary.mjs";
 import { visit } from "./browser.mjs";
 
 const SOURCES = `[sources.roles]
@@ -19,6 +19,8 @@ let log;
 let key;
 let archive;
 let later;
+let rotated;
+let lost;
 
 before(async () => {
   const regrant = new Workspace();
@@ -50,24 +52,22 @@ before(async () => {
     await check({ scope: "delete:docs" });
     for (let count = 0; count < 4; count++) await check({ token: null });
     log = regrant.run("audit", "export");
-    key = regrant.run("audit", "key");
+    key = regrant.run("audit", "key").trim();
     regrant.run("audit", "archive", "archive.jsonl");
     archive = regrant.read("archive.jsonl");
     await check({ token: null });
     later = regrant.run("audit", "export");
+    const rotate = (...options) => {
+      regrant.run("audit", "rotate-key", ...options);
+      return { log: regrant.run("audit", "export"), key: regrant.run("audit", "key").trim() };
+    };
+    rotated = rotate();
+    regrant.remove("state/signing.key");
+    lost = rotate("--lost");
   } finally {
     await regrant.close();
   }
 });
-
-/** The status and text of the findings on decisions, the chain and the signatures. */
-async function findings(ui, key) {
-  await ui.page.getByLabel("Public key").fill(key);
-  await ui.page.waitForFunction(() => !document.querySelector(".audit").textContent.includes("Checking…"));
-  const read = (items) =>
-    items.slice(0, 3).map((item) => `${item.dataset.status}: ${item.lastChild.textContent}`);
-  return ui.page.locator(".audit li").evaluateAll(read);
-}
 
 test("each decision of a real log is recomputed, step by step", async (t) => {
   const ui = await visit(t);
@@ -99,17 +99,17 @@ test("each decision of a real log is recomputed, step by step", async (t) => {
 test("signatures count as checked only with the host's key", async (t) => {
   const ui = await visit(t);
   await ui.open("evidence.jsonl", `\uFEFF${log.replaceAll("\n", "\r\n")}`);
-  const [decisions, chain, signatures] = await findings(ui, "");
+  const [decisions, chain, signatures] = await ui.findings("");
   assert.match(decisions, /^holds: 11 decisions/);
   assert.match(chain, /^holds: Unbroken from record 1 to/);
   assert.match(signatures, /^unchecked: Not checked: no key/);
-  assert.match((await findings(ui, key.trim()))[2], /^holds: Checked/);
+  assert.match((await ui.findings(key))[2], /^holds: Checked/);
   const { x } = generateKeyPairSync("ed25519").publicKey.export({ format: "jwk" });
   assert.match(
-    (await findings(ui, Buffer.from(x, "base64url").toString("hex")))[2],
-    /^fails: .*not signed with this key/,
+    (await ui.findings(Buffer.from(x, "base64url").toString("hex")))[2],
+    /^fails: .*not made by this key/,
   );
-  assert.match((await findings(ui, "abc"))[2], /^unchecked: .*64 hexadecimal digits/);
+  assert.match((await ui.findings("abc"))[2], /^unchecked: .*64 hexadecimal digits/);
 });
 
 test("an altered, thinned, cut or re-dated log does not pass", async (t) => {
@@ -118,7 +118,7 @@ test("an altered, thinned, cut or re-dated log does not pass", async (t) => {
   const stale = lines.findIndex((line) => line.includes('"source_changed"'));
   const findingsOf = async (name, altered) => {
     await ui.open(name, altered.join("\n"));
-    return findings(ui, key.trim());
+    return ui.findings(key);
   };
   const [decisions, chain, signatures] = await findingsOf(
     "altered",
@@ -146,68 +146,48 @@ test("an altered, thinned, cut or re-dated log does not pass", async (t) => {
     /^fails/,
   );
 
-  await ui.pick("torn", `${lines[0]}\n${lines[1].slice(0, 90)}`);
-  assert.match(await ui.notice(), /torn was not opened.*line 2,/);
+  await ui.pick("torn", `${lines[0]}\n${lines[stale].slice(0, 90)}`);
+  assert.match(await ui.notice(), /torn was not opened: line 2: /);
+  await ui.pick("edited", log.replace("éditeur", "admin"));
+  assert.match(await ui.notice(), /edited was not opened: line \d+: the value does not match its digest/);
 });
 
 test("a log that starts at an anchor holds, alone or behind its archive", async (t) => {
   const ui = await visit(t);
   await ui.open("later", later);
   assert.match(
-    (await findings(ui, key.trim())).join(),
+    (await ui.findings(key)).join(),
     /^holds: 1 decision .*holds: .*were archived.*holds: Checked/,
   );
   await ui.open("joined", archive + later);
-  assert.match(
-    (await findings(ui, key.trim())).join(),
-    /^holds: 12 decisions.*holds: .*record 1 to.*holds: Checked/,
-  );
+  assert.match((await ui.findings(key)).join(), /^holds: 12 decisions.*holds: .*record 1 to.*holds: Checked/);
 });
 
-test("the page passes the logs that regrant audit verify passes, and no others", async (t) => {
-  const [ui, regrant] = [await visit(t), workspace(t)];
-  const bodies = log.match(/^\{"hash".*/gm).map(bodyOf);
-  const lines = forge(bodies);
-  const sealAt = (kind, seq) => seal(kind, seq, JSON.parse(lines[seq - 1]).hash);
-  const lastSeal = (from, to) => lines.with(-1, lines.at(-1).replace(from, to));
-  /** With its last record edited by someone who has the signing key. */
-  const resigned = (from, to) => forge(bodies.with(-1, bodies.at(-1).replace(from, to)));
-  const sound = {
-    whole: lines,
-    "checkpoint within": lines.toSpliced(2, 0, sealAt("checkpoint", 2)),
-    "from an anchor": [sealAt("anchor", 2), ...lines.slice(2)],
-    "blank lines": lines.flatMap((line) => ["", line]),
-    "CRLF twice over": lines.map((line) => `${line}\r\r`),
-    "both formats": forge([...Object.values(NEWER), ...bodies]),
-  };
-  const unsound = {
-    "start cut off": lines.slice(2),
-    "from a checkpoint": [sealAt("checkpoint", 2), ...lines.slice(2)],
-    "anchor over a gap": [lines[0], sealAt("anchor", 3), ...lines.slice(3)],
-    "ends in an anchor": lines.with(-1, sealAt("anchor", bodies.length)),
-    "ends in a record": lines.with(-1, lines.at(-2)).with(-2, sealAt("checkpoint", bodies.length - 1)),
-    reordered: lines.with(2, lines[3]).with(3, lines[2]),
-    "another key": forge(bodies, "11".repeat(32)),
-    "unsigned field": lastSeal("{", '{"note":"approved by the auditor",'),
-    "seq as text": lastSeal(/"seq":(\d+)/, '"seq":"$1"'),
-    "unknown kind": resigned('"kind":"decision"', '"kind":"Decision"'),
-    "undated case": resigned(/"now":"[^"]+"/, '"now":null'),
-    "another verdict": resigned('"BLOCK"', '"ALLOW"'),
-    "other paths": resigned('"changed":[]', '"changed":["/role"]'),
-    "seal in format 2": lastSeal('"v":1', '"v":2'),
-    "allowed after its latest time": forge([timed("20:30:00", "21:00:00", "source_unchanged")]),
-    ...Object.fromEntries(
-      Object.values(NEWER).map((body, n) => [`format 1, ${n}`, forge([...bodies, body], undefined, () => 1)]),
-    ),
-  };
-  const [page, binary, wanted] = [{}, {}, {}];
-  for (const [name, altered] of Object.entries({ ...sound, ...unsound })) {
-    const text = altered.join("\n");
-    await ui.open(name, text);
-    page[name] = (await findings(ui, publicKey())).every((finding) => finding.startsWith("holds"));
-    regrant.write("log", text);
-    binary[name] = regrant.succeeds("audit", "verify", "log", "--key", publicKey());
-    wanted[name] = name in sound;
-  }
-  assert.deepEqual({ page, binary }, { page: wanted, binary: wanted });
+test("a log holds across a change of key under either key, and after a loss only under the new one", async (t) => {
+  const ui = await visit(t);
+  await ui.open("rotated", rotated.log);
+  for (const given of [key, rotated.key.toUpperCase()])
+    assert.match((await ui.findings(given))[2], /^holds: .*The key changed at record \d+\.$/);
+
+  await ui.open("lost", lost.log);
+  const [, , signatures, gap] = await ui.findings(lost.key);
+  assert.match(signatures, /^holds: .*changed at record \d+ and record \d+\.$/);
+  assert.match(gap, /^unchecked: Who took over at record \d+: the signing key was lost/);
+  assert.match((await ui.findings(key))[2], /^fails: .*the signing key was lost/);
+
+  await ui.open("joined", archive + lost.log);
+  assert.match((await ui.findings(lost.key))[2], /^fails/);
+  for (const given of [`${key} ${lost.key}`, `${lost.key}, ${key}`])
+    assert.match((await ui.findings(given))[2], /^holds/);
+  await ui.assertAccessible();
+});
+
+test("a log of format 1 holds", async (t) => {
+  const ui = await visit(t);
+  await ui.open("version 1", version1.read("archive.jsonl") + version1.read("log.jsonl"));
+  const findings = await ui.findings(publicKey(version1.facts.seed));
+  assert.deepEqual(
+    findings.map((finding) => finding.split(":")[0]),
+    ["holds", "holds", "holds", "unchecked"],
+  );
 });

@@ -6,11 +6,12 @@ import { logs } from "../actions.ts";
 import { ask } from "../engine.ts";
 import type { Finding, List, Row } from "../model.ts";
 import { attempt, select } from "../state.ts";
-import { plural } from "../words.ts";
+import { legible, plural } from "../words.ts";
 import type { Chain } from "../worker/audit.ts";
 import { Icon } from "./icon.tsx";
 
 const PENDING: Finding = { status: "unchecked", text: "Checking…" };
+const NEVER_CHECKED = "Whether this is the latest export, or the sources told the truth.";
 
 export function LogAudit({ list, current }: { list: List; current: Row }): JSX.Element {
   const [key, setKey] = useState("");
@@ -21,13 +22,13 @@ export function LogAudit({ list, current }: { list: List; current: Row }): JSX.E
     let latest = true;
     if (!log) return;
     attempt(async () => {
-      const finding = await ask("checkSeals", log, key.trim());
+      const finding = await ask("checkSignatures", logs.get(list) as File, log, key);
       if (latest) setSigned({ key, finding });
     });
     return () => {
       latest = false;
     };
-  }, [log, key]);
+  }, [list, log, key]);
 
   const misses = list.rows.filter((row) => row.miss);
   const total = plural(list.rows.length, "decision");
@@ -41,15 +42,11 @@ export function LogAudit({ list, current }: { list: List; current: Row }): JSX.E
       <h2>What was checked in this log</h2>
       <ul aria-live="polite">
         <Line name="Decisions" finding={decisions} />
-        <Line name="Hash chain" finding={log?.chain ?? PENDING} />
+        <Line name="Records" finding={log?.finding ?? PENDING} />
         <Line name="Signatures" finding={signed?.key === key ? signed.finding : PENDING} />
-        <Line
-          name="Not checked"
-          finding={{
-            status: "unchecked",
-            text: "Whether this is the latest export, or the sources told the truth.",
-          }}
-        />
+        {[...(log?.gaps ?? []), NEVER_CHECKED].map((text) => (
+          <Line key={text} name="Not checked" finding={{ status: "unchecked", text }} />
+        ))}
       </ul>
       <div class="card-head">
         <label>
@@ -58,7 +55,7 @@ export function LogAudit({ list, current }: { list: List; current: Row }): JSX.E
             type="text"
             spellcheck={false}
             autocomplete="off"
-            placeholder="from: regrant audit key"
+            placeholder="one or more, from: regrant audit key"
             value={key}
             onInput={(event) => setKey(event.currentTarget.value)}
           />
@@ -78,7 +75,7 @@ function Line({ name, finding }: { name: string; finding: Finding }): JSX.Elemen
     <li data-status={finding.status}>
       <Icon name={finding.status} />
       <b>{name}</b>
-      <span>{finding.text}</span>
+      <span>{legible(finding.text, 600)}</span>
     </li>
   );
 }

@@ -1,8 +1,8 @@
-// Before and after, for each path that the core reported.
+// A delta: each path's before and after, and for a list the elements that left and joined.
 
 import type { JSX } from "preact";
 import { addRule } from "../actions.ts";
-import type { Suggestion, Verdict } from "../model.ts";
+import type { Change, Elements, Suggestion, Verdict } from "../model.ts";
 import { attempt, type Sheet } from "../state.ts";
 import { legible, plural } from "../words.ts";
 
@@ -22,11 +22,10 @@ export function Diff({ sheet, verdict }: { sheet: Sheet; verdict: Verdict }): JS
           </tr>
         </thead>
         <tbody>
-          {verdict.changes.map(({ path, before, after, suggestion }) => (
+          {verdict.changes.map(({ path, difference, suggestion }) => (
             <tr key={path}>
               <th scope="row">{path === "" ? "the whole document" : <Path path={path} />}</th>
-              <td class="before">{before === null ? <i>absent</i> : <del>{legible(before, 600)}</del>}</td>
-              <td class="after">{after === null ? <i>absent</i> : <ins>{legible(after, 600)}</ins>}</td>
+              <Sides difference={difference} />
               <td class="rules">
                 {suggestion && (
                   <button
@@ -43,8 +42,44 @@ export function Diff({ sheet, verdict }: { sheet: Sheet; verdict: Verdict }): JS
           ))}
         </tbody>
       </table>
-      {hidden > 0 && <p class="hint">The record lists {plural(hidden, "more path")}.</p>}
+      {hidden > 0 && (
+        <p class="hint">And {plural(hidden, "more path")}. The record has both documents whole.</p>
+      )}
     </section>
+  );
+}
+
+function Sides({ difference }: Pick<Change, "difference">): JSX.Element {
+  if (difference.kind === "order") {
+    return (
+      <td class="order" colSpan={2}>
+        <i>the same elements in another order</i>
+      </td>
+    );
+  }
+  const [before, after] =
+    difference.kind === "value"
+      ? [value("del", difference.before), value("ins", difference.after)]
+      : [elements("del", "removed", difference.left), elements("ins", "added", difference.joined)];
+  return (
+    <>
+      <td class="before">{before}</td>
+      <td class="after">{after}</td>
+    </>
+  );
+}
+
+function value(Mark: "del" | "ins", text: string | null): JSX.Element {
+  return text === null ? <i>absent</i> : <Mark>{legible(text, 600)}</Mark>;
+}
+
+function elements(mark: "del" | "ins", verb: string, { shown, count }: Elements): JSX.Element {
+  return (
+    <div class="elements">
+      <i>{count === 0 ? `none ${verb}` : `${count.toLocaleString("en")} ${verb}:`}</i>
+      {shown.map((text) => value(mark, text))}
+      {count > shown.length && <i>and {(count - shown.length).toLocaleString("en")} more</i>}
+    </div>
   );
 }
 

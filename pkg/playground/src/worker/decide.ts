@@ -2,7 +2,7 @@
 
 import { type DecisionRecord, evaluate, expiryOnly, type Json } from "regrant";
 import type { Draft, Origin, Outcome, Verdict } from "../model.ts";
-import { describeChanges } from "./changes.ts";
+import { changesOf } from "./changes.ts";
 import { Composed, PaneError } from "./compose.ts";
 import { History } from "./history.ts";
 import { isInvalid, isObject, type JsonObject, pretty, unlessInvalid } from "./json.ts";
@@ -40,8 +40,7 @@ function verdictOf(draft: Draft, history: History, origin?: Origin): Verdict {
     detail: record.detail ?? null,
     hoursLeft: record.ttl_remaining_hours,
     early,
-    changes: describeChanges(record, rules, underRules),
-    changeCount: record.changed.length,
+    ...changesOf(record, rules, underRules),
     timeline: history.timeline(),
     record: pretty(record),
     toml: toml(rules, origin),

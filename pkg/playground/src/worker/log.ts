@@ -1,12 +1,16 @@
-// Evidence logs, as `regrant audit export` writes them: one record or seal on each line.
+// Evidence logs, as `regrant audit export` writes them: one JSON object on each line.
 
 import { evaluate, expiryOnly, parse, stringify } from "regrant";
-import type { Row } from "../model.ts";
-import { isInvalid, isObject, type JsonObject, label, unlessInvalid } from "./json.ts";
+import { MIB, type Row } from "../model.ts";
+import { LogRecords } from "./core.ts";
+import { isObject, type JsonObject, label, unlessInvalid } from "./json.ts";
+
+/** A log gives a value once for any number of records, and each row holds its own copy. */
+const MAX_EXPANDED = 128 * MIB;
 
 export function isLog(text: string): boolean {
   const first = unlessInvalid(() => parse(text.trimStart().split("\n", 1).join("")));
-  return isObject(first) && Object.hasOwn(first, "seq") && Object.hasOwn(first, "kind");
+  return isObject(first) && Object.hasOwn(first, "v") && Object.hasOwn(first, "kind");
 }
 
 /** The lines that are not blank. */
@@ -16,22 +20,34 @@ export function* linesOf(log: string): Generator<{ number: number; text: string 
   }
 }
 
-function entryOf(line: string, number: number): JsonObject {
+/** The lines that are not values, each with its values in their places. */
+function* entriesOf(log: string): Generator<{ number: number; entry: JsonObject }> {
+  const records = new LogRecords();
+  let [line, size] = [0, 0];
   try {
-    const entry = parse(line);
-    if (!isObject(entry) || (entry.v !== 1 && entry.v !== 2))
-      throw new Error(`line ${number} is not evidence in format 1 or 2`);
-    return entry;
-  } catch (error) {
-    throw isInvalid(error) ? new Error(error.message.replace("(line 1,", `(line ${number},`)) : error;
+    for (const { number, text } of linesOf(log)) {
+      line = number;
+      const whole = records.take(text);
+      if (whole === undefined) continue;
+      size += whole.length;
+      if (size > MAX_EXPANDED)
+        throw new Error("with its values in place it is over 128 MiB. The regrant command takes larger logs");
+      const entry = parse(whole);
+      if (!isObject(entry) || (entry.v !== 1 && entry.v !== 2))
+        throw new Error(`line ${number} is not evidence in format 1 or 2`);
+      yield { number, entry };
+    }
+  } catch (fault) {
+    throw typeof fault === "string" ? new Error(`line ${line}: ${fault}`) : fault;
+  } finally {
+    records.free();
   }
 }
 
 /** The log's decisions and approvals, each decided again from the facts that it holds. */
 export function readLog(log: string): Row[] {
   const rows: Row[] = [];
-  for (const { number, text: line } of linesOf(log)) {
-    const entry = entryOf(line, number);
+  for (const { number, entry } of entriesOf(log)) {
     if (entry.kind !== "decision" && entry.kind !== "approval") continue;
     const { case: facts, verdict } = entry;
     if (!isObject(facts) || !isObject(verdict))
