@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { lineOf } from "../support/fixtures.mjs";
 import { CHECKER, verdict } from "../support/host.mjs";
 import { together } from "../support/load.mjs";
 import { assertRejected, assertVerifies, exportLog, parseLog, seal } from "../support/logs.mjs";
@@ -36,7 +37,7 @@ eachStore("archiving", async (t, store) => {
     assert.equal(statSync(file).mode & 0o777, 0o600);
     const rest = await exportLog(host);
     assert.deepEqual(
-      rest.entries.map(({ kind, seq }) => `${kind} ${seq}`),
+      rest.entries.filter(({ seq }) => seq).map(({ kind, seq }) => `${kind} ${seq}`),
       ["anchor 4", "decision 5", "prune 6", "checkpoint 6"],
     );
     assert.deepEqual([rest.records[1].through, await rows("evidence")], [4, 2]);
@@ -87,6 +88,22 @@ eachStore("archiving", async (t, store) => {
     assert.equal(verdict(await recent.check()), "BLOCK expired");
   });
 
+  await t.test("a value is deleted with the last record that needs it", async () => {
+    const held = (text) => store.sql(`SELECT count(*) FROM shared_values WHERE body LIKE '%${text}%'`);
+    const { check } = await host.issue({ source: "registry" });
+    const entry = registry.entries["agent:a"];
+    registry.entries["agent:a"] = { role: "passing-role" };
+    await check();
+    assert.equal(await held("passing-role"), "1");
+    await archive();
+    assert.equal(await held("passing-role"), "0");
+
+    await check();
+    registry.entries["agent:a"] = entry;
+    assert.equal(verdict(await check()), "ALLOW source_unchanged");
+    await assertVerifies((await exportLog(host)).text);
+  });
+
   await t.test("only an issuer prunes, and only up to a checkpoint of this log", async () => {
     const before = await exportLog(host);
     const { seq, head } = before.entries.at(-1);
@@ -108,10 +125,11 @@ eachStore("archiving", async (t, store) => {
     assert.equal((await host.cli(["audit", "archive", parts[0].file])).code, 2);
     assert.equal(readFileSync(parts[0].file, "utf8"), parts[0].text);
 
-    await store.sql(`UPDATE evidence SET line = replace(line, '"no_grant"', '"revoked"')`);
+    await store.sql("UPDATE shared_values SET body = replace(body, 'admin', 'owner')");
     const { code, stderr } = await host.cli(["audit", "archive", "damaged.jsonl"]);
     assert.equal(code, 1);
-    assert.match(stderr, /line 3: .*edited/);
+    const damaged = readFileSync(join(host.dir, "damaged.jsonl"), "utf8");
+    assert.match(stderr, new RegExp(`line ${lineOf(damaged, "owner")}: .*edited`));
     assert.equal(await rows("evidence"), before);
   });
 

@@ -100,8 +100,10 @@ describe("callers with no key", { concurrency: true }, () => {
 
   test("are counted in the store within a minute or so, with no export and no stop", async (t) => {
     const store = sqliteStore(t);
-    await knock(await store.host(t, await configure(t)), 8);
-    const counted = "SELECT sum(line ->> 'requests') FROM evidence";
-    await eventually("a count", async () => (await store.sql(counted)) === "8", 120);
+    const host = await store.host(t, await configure(t));
+    await knock(host, 8);
+    await eventually("a count", async () => (await rows(store)) > 0, 120);
+    const { body } = await host.request("GET", "/v1/audit/records/r-1");
+    assert.deepEqual([body.kind, body.requests], ["count", 8]);
   });
 });

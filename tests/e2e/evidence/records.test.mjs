@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fakeClock, MINUTE } from "../support/clock.mjs";
 import { CHECKER, ISSUER, regrant, tempDir, verdict } from "../support/host.mjs";
 import { checkOn, seeded } from "../support/load.mjs";
 import { assertVerifies, exportLog, publicKey } from "../support/logs.mjs";
@@ -61,7 +62,7 @@ eachStore("what the log holds", async (t, store) => {
     await host.request("DELETE", path);
     await host.request("DELETE", path);
 
-    const { records, lines, byId, text } = await exportLog(host);
+    const { records, byId, text } = await exportLog(host);
     assert.deepEqual(
       records.map(({ kind, key }) => `${kind} ${key}`),
       ["issue app", "approval ops", "decision app", "revocation ops"],
@@ -80,12 +81,19 @@ eachStore("what the log holds", async (t, store) => {
     await regrant(["component", folder]);
     const digest = createHash("sha256").update(readFileSync(join(folder, "regrant.wasm")));
     assert.equal(record.component, `sha256:${digest.digest("hex")}`);
-    const replayed = await regrant(["eval"], { input: JSON.stringify(JSON.parse(lines[2]).case) });
+    const replayed = await regrant(["eval"], { input: JSON.stringify(facts) });
     assert.equal(verdict(JSON.parse(replayed.stdout)), verdict(answer));
     assert.equal((await host.cli(["audit", "key"])).stdout, `${publicKey()}\n`);
     assert.equal((await host.cli(["audit", "export"])).stdout, text);
 
-    const rows = await store.sql("SELECT * FROM grants; SELECT * FROM tokens; SELECT * FROM evidence");
+    // Packed records are bytes, which PostgreSQL prints in hex.
+    const packed = store.cluster ? "encode(packed, 'hex')" : "hex(packed)";
+    const bytes = Buffer.from(
+      (await store.sql(`SELECT ${packed} FROM evidence`)).replaceAll("\n", ""),
+      "hex",
+    );
+    const tables = ["grants", "tokens", "shared_values"].map((table) => `SELECT * FROM ${table};`);
+    const rows = (await store.sql(tables.join(""))) + bytes.toString("latin1");
     const secrets = [issued.token, ISSUER, CHECKER, SEED, "source-credential", "unbound-argument"];
     for (const secret of [...secrets, "unwatched-value"]) {
       for (const kept of [text, rows, host.output.stderr]) assert.ok(!kept.includes(secret), secret);
@@ -117,12 +125,8 @@ eachStore("what the log holds", async (t, store) => {
     await host.request("DELETE", `/v1/grants/${bound.grant.grant_id}`);
     await expect("revoked", bound.check());
 
-    // As a host whose clock is far ahead would have stored it.
-    const early = await issue();
-    const { grant_id, issued_at } = early.grant;
-    const ahead = `replace(body, '${issued_at}', '2999-01-01T00:00:00Z')`;
-    await store.sql(`UPDATE grants SET body = ${ahead} WHERE id = '${grant_id}'`);
-    await expect("not_yet_valid", early.check());
+    const ahead = await fakeClock(t, 10 * MINUTE).host(t, store, sources, options);
+    await expect("not_yet_valid", checkOn(host, (await ahead.issue({ source: "registry" })).call));
     const other = await store.host(t, registry.source('watch = ["/pin"]'));
     await expect("source_redefined", checkOn(other, call));
 

@@ -4,7 +4,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { root } from "../support/host.mjs";
-import { assertVerifies, forge, toText } from "../support/logs.mjs";
+import { assertVerifies, seal, toText } from "../support/logs.mjs";
+import { chain } from "./forge.mjs";
 
 /** Evidence has no undated grant, and holds an outage in place of a reading that is malformed. */
 function canBeEvidence({ case: text, expect }) {
@@ -27,14 +28,25 @@ function recorded(text) {
     .replace("{", `{"source_recorded":true,${counter(source_current)}`);
 }
 
+/** The log starts at an anchor with no state, so each grant is taken as its one record shows it. */
+const START = { seq: 1, head: "ab".repeat(32) };
+
+function body({ case: text, expect: { decision, reason, changed } }, index) {
+  const at = "2026-06-05T21:00:00Z";
+  const facts = recorded(text).replace(/"grant_id": *"/, `$&${index}-`);
+  const rest = { verdict: { decision, reason, changed }, at, read: { started_at: at, ended_at: at } };
+  return `"kind":"decision","continues":"r-1","case":${facts},${JSON.stringify(rest).slice(1)}`;
+}
+
 for (const name of ["grants", "rules", "values"]) {
   test(`both verifiers agree with the vectors in ${name}.json`, async () => {
     const all = JSON.parse(readFileSync(join(root, `tests/vectors/${name}.json`), "utf8"));
-    const bodies = all.filter(canBeEvidence).map(({ case: text, expect: { decision, reason, changed } }) => {
-      const verdict = JSON.stringify({ decision, reason, changed });
-      return `"kind":"decision","case":${recorded(text)},"verdict":${verdict}}`;
-    });
+    const bodies = all.filter(canBeEvidence).map(body);
     assert.ok(bodies.length > all.length * 0.75);
-    await assertVerifies(toText(forge(bodies)));
+    const oldest = (seq) => (bodies[seq - 2].includes('"latest_time"') ? 2 : 1);
+    for (const format of [oldest, 2]) {
+      const lines = chain(bodies, { format, after: START });
+      await assertVerifies(toText([seal("anchor", START.seq, START.head), ...lines]));
+    }
   });
 }

@@ -1,26 +1,26 @@
-// version-1/ holds what a host wrote in the first formats. Every later release must open it, so it never changes.
+// What a host wrote in the first formats still verifies, and still opens.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { tempDir, verdict } from "../support/host.mjs";
 import { checkOn } from "../support/load.mjs";
 import { assertVerifies, exportLog, publicKey } from "../support/logs.mjs";
 import { eachStore } from "../support/stores.mjs";
+import { facts, fill, path, read } from "./version-1.mjs";
 
-const path = (name) => join(import.meta.dirname, "version-1", name);
-const read = (name) => readFileSync(path(name), "utf8");
-const facts = JSON.parse(read("facts.json"));
 const key = publicKey(facts.seed);
-
-/** The dump is SQLite's. The stores differ only in these spellings. */
-const forPostgres = (dump) =>
-  `CREATE SCHEMA regrant; ${dump.replaceAll("INTEGER", "BIGINT").replace(/^PRAGMA .*|WITHOUT ROWID/gm, "")}`;
 
 test("logs in format 1 verify", () => assertVerifies(read("archive.jsonl") + read("log.jsonl"), { key }));
 
+test("the part that starts at an anchor verifies alone, but for what came before", async () => {
+  for (const said of await assertVerifies(read("log.jsonl"), { key })) {
+    assert.match(said, /does not give the grants' state|without a state/);
+  }
+});
+
 eachStore("a store of version 1 opens, and means what it meant", async (t, store) => {
-  await store.sql(store.cluster ? forPostgres(read("store.sql")) : read("store.sql"));
+  await fill(store);
   // The grants were issued yesterday, whenever this runs.
   const yesterday = new Date(Date.now() - 86_400_000).toISOString().slice(0, 10);
   await store.sql(`UPDATE grants SET body = replace(body, '${facts.day}T', '${yesterday}T')`);
