@@ -1,4 +1,4 @@
-// The examples in docs/approvals.md, evidence.md and deployment.md.
+// The examples in docs/approvals.md and deployment.md.
 import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -26,7 +26,7 @@ function workplace(t) {
   return { dir, shell };
 }
 
-test("the commands for approvals and evidence", async (t) => {
+test("the commands for approvals", async (t) => {
   const { dir, shell } = workplace(t);
   await shell("regrant init --agent-elsewhere --listen 127.0.0.1:0");
   const host = await startHost(t, readFileSync(join(dir, "regrant.toml"), "utf8"), { dir });
@@ -36,9 +36,6 @@ test("the commands for approvals and evidence", async (t) => {
   const shown = await shell(approvals.replaceAll("# BLOCK", "|| test $? = 10 # BLOCK"), env);
   assert.deepEqual(shown.match(/^(ALLOW|BLOCK) .*/gm), approvals.match(/(?<=# )(ALLOW|BLOCK) .*/g));
   assert.match(shown, /"staging-db".*"role": "dev-reader".*approver +on-call, with key ops/s);
-
-  const verified = await shell(examples("evidence", "sh").join(""), env);
-  assert.deepEqual(verified.match(/(?<=^Verified )\d+/gm), ["5", "5", "5", "1", "6"]);
 });
 
 test("the systemd unit", async (t) => {

@@ -1,6 +1,6 @@
 // The README's quick start and the examples of the manual, run as they are written.
 import assert from "node:assert/strict";
-import { chmodSync, chownSync, copyFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ALLOW, expect } from "../support/expect.mjs";
@@ -11,50 +11,15 @@ import {
   configuration,
   ISSUER,
   regrant,
-  run,
   startHost,
   succeed,
   tempDir,
 } from "../support/host.mjs";
 import { blocks, example, page } from "../support/manual.mjs";
-import { reservePort } from "../support/ports.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { withConfiguration } from "../support/settings.mjs";
-import { commands, quoted } from "../support/terminal.mjs";
-
-const NOBODY = 65534;
-
-/** Without what differs from run to run. */
-const steady = (text) =>
-  text
-    .replace(/rg_[\w-]{43}|g-[0-9a-f]{22}|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+ min left/g, "*")
-    .replace(/(?<="ttl_remaining_hours": ?)[\d.]+/g, "0");
-
-/**
- * Runs a script in an empty folder, as an ordinary user, with a free port in place of the default one.
- * Every command must succeed, but for those whose comment ends in "exit N". Gives what it printed.
- */
-async function runExamples(t, script) {
-  const [bin, cwd, address] = [tempDir(t), tempDir(t), `127.0.0.1:${await reservePort()}`];
-  copyFileSync(binary, join(bin, "real"));
-  const shim = `[ "$1" = init ] && set -- "$@" --listen ${address}\nexec ${quoted(join(bin, "real"))} "$@"`;
-  writeFileSync(join(bin, "regrant"), `#!/bin/sh\n${shim}\n`);
-  for (const name of [".", "real", "regrant"]) chmodSync(join(bin, name), 0o755);
-  const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
-  if (user.uid) chownSync(cwd, NOBODY, NOBODY);
-
-  const traps = `trap 'echo "failed with $?" >&2' ERR\ntrap 'kill $(jobs -p); wait' EXIT\n`;
-  const env = { PATH: `${bin}:${process.env.PATH}`, HOME: cwd, no_proxy: "*", BASH_ENV: undefined };
-  const args = ["--norc", "-c", traps + script.replaceAll("127.0.0.1:7468", address)];
-  const { stdout, stderr } = await run("bash", args, { cwd, env, ...user });
-  const codes = (text, pattern) => text.match(pattern) ?? [];
-  assert.deepEqual(
-    codes(stderr, /(?<=^failed with )\d+$/gm),
-    codes(script, /(?<=#.* exit )[1-9]\d*$/gm),
-    stderr,
-  );
-  return stdout;
-}
+import { commands } from "../support/terminal.mjs";
+import { runExamples, steady, under } from "./examples.mjs";
 
 /** The rows of the table with this first column, as arrays of cells without their code marks. */
 function rows(text, heading) {
@@ -75,12 +40,10 @@ function assertMentions(name, words) {
 }
 
 test("the README's quick start", async (t) => {
-  const section = page("README.md")
-    .split(/^## /m)
-    .find((text) => text.startsWith("Quick start"));
-  const printed = await runExamples(t, blocks(section, "sh").join(""));
+  const section = (language) => under("README.md", "Quick start", language).join("");
+  const printed = await runExamples(t, section("sh"));
   assert.match(printed, /^ALLOW \(source_unchanged\)$/m);
-  assert.ok(steady(printed).endsWith(steady(blocks(section, "text")[0])), printed);
+  assert.ok(steady(printed).endsWith(steady(section("text"))), printed);
 });
 
 test("docs/cli.md", async (t) => {
@@ -104,8 +67,8 @@ test("docs/api.md", async (t) => {
 jq '[.paths | to_entries[] | (.value | keys[] | ascii_upcase) + " " + .key]' api.json`,
   );
   const answers = JSON.parse(await succeed("jq", ["-s"], { input: steady(printed) }));
-  const [issued, record, listed, revoked, problem, routes] = answers;
-  assert.deepEqual([issued, record, problem], blocks(steady(text), "json").map(JSON.parse));
+  const [issued, record, listed, revoked, found, problem, routes] = answers;
+  assert.deepEqual([issued, record, found, problem], blocks(steady(text), "json").map(JSON.parse));
   assert.deepEqual(
     [listed, revoked],
     [
