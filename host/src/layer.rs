@@ -76,7 +76,7 @@ where
             };
             call.token =
                 call.token.or_else(|| single_header(&parts.headers, GRANT_HEADER).map(str::to_owned));
-            match layer.gate.check_without_key(&layer.key, &call).await {
+            match layer.gate.check_and_renew(&layer.key, &call).await {
                 Ok(record) if record.allows() => {
                     parts.headers.remove(GRANT_HEADER);
                     parts.extensions.insert(record);

@@ -58,9 +58,10 @@ pub mod serve;
 
 pub use layer::{GateLayer, Guarded};
 pub use regrant_gate::{
-    Advice, Builder, COMPONENT, Cause, CheckRequest, Decision, Delta, Engine, Error, Gate, Grant,
-    GrantFilter, GrantPage, IssueRequest, Issued, Json, Outage, Policy, Reason, Record, Rules, Source,
-    Status, StoreError, Verified, Version, WIT, async_trait, evidence, verify, verify_with_keys, wasmtime,
+    Advice, Bar, Builder, COMPONENT, Cause, CheckRequest, Coverage, Decision, Definitions, Delta, Engine,
+    Error, Gate, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Outage, Policy, Reason, Record,
+    RenewRequest, RenewalPreview, Report, Rules, Source, SourceReport, State, Status, StoreError, Verified,
+    Version, WIT, async_trait, evidence, verify, verify_with_keys, wasmtime,
 };
 
 /// Checks that the agent cannot write what decisions rest on, nor read the gate's secrets.

@@ -4,8 +4,10 @@ export type Reason = "source_unchanged" | "no_grant" | "expired" | "not_yet_vali
 export type BlockReason = "no_grant" | "expired" | "not_yet_valid" | "undated" | "pending" | "revoked" | "used_up" | "wrong_recipient" | "wrong_scope" | "wrong_arguments" | "source_redefined";
 export type Outage = "no_answer" | "source_error" | "malformed" | "incomplete" | "not_fresh" | "rolled_back" | "agent_writable";
 export type Status = "active" | "pending" | "revoked";
+export type State = "active" | "stale" | "redefined" | "pending" | "expired" | "used_up" | "revoked";
+export type RenewalBar = "revoked" | "pending" | "used_up" | "approved_once" | "issuer_only" | "too_late" | "no_rule";
 export type Write = "require_active" | "spend" | "continue";
-export type Advice = "retry" | "ask_again" | "stop";
+export type Advice = "retry" | "ask_again" | "renew" | "stop";
 /** What to do about each refusal. */
 export declare const ADVICE: Record<Exclude<Reason, "source_unchanged">, Advice>;
 /** The units of a duration, in milliseconds. */

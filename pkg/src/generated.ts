@@ -56,6 +56,24 @@ export type Status =
   | "pending"
   | "revoked";
 
+export type State =
+  | "active"
+  | "stale"
+  | "redefined"
+  | "pending"
+  | "expired"
+  | "used_up"
+  | "revoked";
+
+export type RenewalBar =
+  | "revoked"
+  | "pending"
+  | "used_up"
+  | "approved_once"
+  | "issuer_only"
+  | "too_late"
+  | "no_rule";
+
 export type Write =
   | "require_active"
   | "spend"
@@ -64,6 +82,7 @@ export type Write =
 export type Advice =
   | "retry"
   | "ask_again"
+  | "renew"
   | "stop";
 
 /** What to do about each refusal. */

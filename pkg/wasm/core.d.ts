@@ -38,6 +38,11 @@ export function decide(_case: string, reading: string, now: number): string[];
 export function definition(policy: string): string;
 
 /**
+ * Pointers to what differs between a snapshot and a reading, by the snapshot's `compare` rules.
+ */
+export function differences(compare: string, snapshot: string, reading: string): string[];
+
+/**
  * A case's record, as JSON text.
  */
 export function evaluate(_case: string, now: number): string;
@@ -54,9 +59,20 @@ export function expiryOnly(_case: string, now: number): string;
 export function inspect(reading: string, headers: string[], whole: boolean, errors_are_facts: boolean): string[] | undefined;
 
 /**
+ * Whether a refusal is let through.
+ */
+export function isLetThrough(decision: string, is_observed: boolean, is_approved: boolean): boolean;
+
+/**
  * Checks a request for a grant, and returns it with its defaults filled in and its lifetime in `ttl_hours`.
  */
 export function normaliseRequest(request: string): string;
+
+/**
+ * A renewed grant's lifetime in hours, as a decimal. `renewal` is an object with the fields of the core's `Renewal`:
+ * times as RFC 3339, `ttl_hours`, and `uses` and `used` apart. If it is barred, the failure is `not_renewable`.
+ */
+export function renewedLifetime(renewal: string): string;
 
 /**
  * The record of a BLOCK that needs no source, or `undefined` if the source must be read.
@@ -69,9 +85,14 @@ export function screen(_case: string, now: number): string | undefined;
 export function sha256(text: string): Uint8Array;
 
 /**
+ * What a grant is good for just now.
+ */
+export function stateOf(status: string, is_expired: boolean, is_used_up: boolean, is_redefined: boolean, is_stale: boolean): string;
+
+/**
  * What the store must do for a decision to count, or `undefined` for nothing.
  */
-export function writeNeeded(decision: string, is_continuation: boolean, has_use_limit: boolean): string | undefined;
+export function writeNeeded(decision: string, goes_ahead: boolean, is_continuation: boolean, has_use_limit: boolean): string | undefined;
 
 export type InitInput = RequestInfo | URL | Response | BufferSource | WebAssembly.Module;
 
@@ -84,13 +105,17 @@ export interface InitOutput {
     readonly checkReference: (a: number, b: number) => [number, number];
     readonly decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
     readonly definition: (a: number, b: number) => [number, number, number, number];
+    readonly differences: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number, number, number];
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];
     readonly expiryOnly: (a: number, b: number, c: number) => [number, number, number, number];
     readonly inspect: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number];
+    readonly isLetThrough: (a: number, b: number, c: number, d: number) => [number, number, number];
     readonly normaliseRequest: (a: number, b: number) => [number, number, number, number];
+    readonly renewedLifetime: (a: number, b: number) => [number, number, number, number];
     readonly screen: (a: number, b: number, c: number) => [number, number, number, number];
     readonly sha256: (a: number, b: number) => [number, number];
-    readonly writeNeeded: (a: number, b: number, c: number, d: number) => [number, number, number, number];
+    readonly stateOf: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number, number, number];
+    readonly writeNeeded: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;
     readonly __wbindgen_free: (a: number, b: number, c: number) => void;

@@ -51,13 +51,17 @@ fn parse<'a>(text: &'a str, field: &str) -> Result<Document<'a>, Error> {
 }
 
 pub fn rules(rules: &wit::Rules) -> Result<core::Rules, Error> {
-    core::Rules::new(
+    let read = core::Rules::new(
         rules.watch.as_deref(),
         &rules.ignore,
         &rules.unordered,
         &rules.optional,
         rules.version.as_deref(),
-    )
+    )?;
+    match &rules.matches {
+        Some(table) => read.matching(parse(table, "match")?.root()),
+        None => Ok(read),
+    }
 }
 
 pub fn policy<'a>(policy: &wit::Policy, require: &'a Pairs<'a>) -> Result<core::Policy<'a>, Error> {
@@ -87,10 +91,18 @@ pub fn with_terms<T>(
     let bind = Pairs::parse(grant.map_or(&[], |grant| &grant.bind), "bind")?;
     let arguments =
         call.and_then(|call| call.arguments.as_deref()).map(|text| parse(text, "arguments")).transpose()?;
+    let limits =
+        grant.and_then(|grant| grant.limits.as_deref()).map(|text| parse(text, "limits")).transpose()?;
     let grant = grant.map(|grant| {
         Ok::<_, Error>(core::Grant {
             dates: Some((Instant::from_micros(grant.issued_at)?, Ttl::from_hours(grant.ttl_hours)?)),
             bind: bind.binding()?,
+            limits: limits
+                .as_ref()
+                .map(|limits| core::Limits::read(limits.root()))
+                .transpose()?
+                .unwrap_or_default(),
+            renew_until: grant.renew_until.map(Instant::from_micros).transpose()?,
             status: grant.status.into(),
             uses_left: grant.uses_left,
             source_redefined: grant.source_redefined,
@@ -123,6 +135,7 @@ impl From<core::Record> for wit::Verdict {
             reading: record.reading,
             version: record.version.map(|core::Version { read, floor }| wit::Version { read, floor }),
             detail: record.detail,
+            renewable: record.renewable,
         }
     }
 }

@@ -37,9 +37,11 @@ impl wit::Guest for Component {
     ) -> Result<wit::Snapshot, wit::Rejection> {
         let require = Pairs::parse(&policy.require, "require")?;
         let (policy, grant) = (convert::policy(&policy, &require)?, convert::requested(&request)?);
-        let core::Admitted { snapshot, dropped_keys, part_keys, version } =
-            with_reading(&reading, |reading| policy.admit(&grant, reading, version_floor))?;
-        Ok(wit::Snapshot { value: snapshot, dropped_keys, part_keys, version })
+        let core::Admitted { snapshot, dropped_keys, part_keys, version, compare } =
+            with_reading(&reading, |reading| {
+                policy.admit(&grant, request.subject.as_deref(), reading, version_floor)
+            })?;
+        Ok(wit::Snapshot { value: snapshot, dropped_keys, part_keys, version, compare: Some(compare) })
     }
 
     fn screen(
@@ -50,8 +52,7 @@ impl wit::Guest for Component {
         let now = Instant::from_micros(now)?;
         Ok(with_terms(grant.as_ref(), call.as_ref(), |grant, call| {
             let block = core::screen(now, grant, call).err().map(Into::into);
-            let bound_arguments =
-                grant.zip(call).and_then(|(grant, call)| grant.bind.bound_part(call.arguments?));
+            let bound_arguments = grant.zip(call).and_then(|(grant, call)| grant.bound_part(call));
             Ok(wit::Screening { block, bound_arguments })
         })?)
     }

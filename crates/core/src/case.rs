@@ -3,8 +3,8 @@
 use regrant_json::{Document, Value};
 
 use crate::{
-    Binding, Call, Cleared, Continuation, Decision, Error, Grant, Instant, Outage, Reading, Record, Rules,
-    Snapshot, Status, Ttl,
+    Binding, Call, Cleared, Continuation, Decision, Error, Grant, Instant, Limits, Outage, Reading, Record,
+    Rules, Snapshot, Status, Ttl,
     fields::{
         Field, boolean, count, document, fields, instant, list, locate, number, object, one_of, string,
     },
@@ -29,8 +29,8 @@ pub fn with_case<T>(
     if text.len() > MAX_CASE {
         return Err(Error::new("", "the case is over the limit of 18 MiB"));
     }
-    // The deepest document in a case is a bound value: case, grant, bind.
-    let document = Document::parse_envelope(text, 3)?;
+    // The deepest document in a case is a matched value: case, grant, compare, match, its path, any_of.
+    let document = Document::parse_envelope(text, 6)?;
     then(Case::read(document.root(), clock)?)
 }
 
@@ -157,6 +157,8 @@ fn read_grant(value: Value<'_>) -> Result<(Grant<'_>, Snapshot<'_>), Error> {
         "used",
         "dropped_keys",
         "source_version",
+        "limits",
+        "renew_until",
     ];
     let [
         id,
@@ -172,6 +174,8 @@ fn read_grant(value: Value<'_>) -> Result<(Grant<'_>, Snapshot<'_>), Error> {
         used,
         dropped_keys,
         version,
+        limits,
+        renew_until,
     ] = fields(value, names, &[])?;
     let read_ttl = |value| Ttl::from_hours(number(value)?);
     let dates = match issued_at.optional(instant)? {
@@ -182,6 +186,8 @@ fn read_grant(value: Value<'_>) -> Result<(Grant<'_>, Snapshot<'_>), Error> {
     let grant = Grant {
         dates,
         bind: read_binding(bind)?,
+        limits: limits.optional(Limits::read)?.unwrap_or_default(),
+        renew_until: renew_until.optional(instant)?,
         status: status.optional(one_of(Status::CODES))?.unwrap_or(Status::Active),
         uses_left: uses.optional(count)?.map(|uses| uses.saturating_sub(used)),
         ..Grant::new(id.required(string)?, recipient.required(string)?, scope.required(string)?)
@@ -190,7 +196,7 @@ fn read_grant(value: Value<'_>) -> Result<(Grant<'_>, Snapshot<'_>), Error> {
     let digest = |value| u32::try_from(count(value)?).map_err(|_| Error::new("", "expected a 32-bit number"));
     let snapshot = Snapshot {
         value: snapshot.required(document)?,
-        rules: compare.optional(|value| read_rules(value, fields(value, RULES, &[])?))?.unwrap_or_default(),
+        rules: compare.optional(read_compare)?.unwrap_or_default(),
         dropped_keys: dropped_keys.optional(list(digest))?.unwrap_or_default(),
         part_keys: Vec::new(),
         version_floor: version.optional(count)?,
@@ -206,18 +212,24 @@ pub(crate) fn read_binding(bind: Field<'_>) -> Result<Binding<'_>, Error> {
     Ok(bind.optional(read)?.unwrap_or_default())
 }
 
-pub(crate) const RULES: [&str; 5] = ["watch", "ignore", "unordered", "optional", "version"];
+pub(crate) const RULES: [&str; 6] = ["watch", "ignore", "unordered", "optional", "version", "match"];
+
+pub(crate) fn read_compare(value: Value<'_>) -> Result<Rules, Error> {
+    read_rules(value, fields(value, RULES, &[])?)
+}
 
 pub(crate) fn read_rules(
     parent: Value<'_>,
-    [watch, ignore, unordered, optional, version]: [Field<'_>; 5],
+    [watch, ignore, unordered, optional, version, matching]: [Field<'_>; 6],
 ) -> Result<Rules, Error> {
     let [watch, ignore, unordered, optional] =
         [watch, ignore, unordered, optional].map(|field| field.optional(list(string)));
     let (ignore, unordered, optional) =
         (ignore?.unwrap_or_default(), unordered?.unwrap_or_default(), optional?.unwrap_or_default());
-    Rules::new(watch?.as_deref(), &ignore, &unordered, &optional, version.optional(string)?.as_deref())
-        .map_err(locate(parent))
+    let rules =
+        Rules::new(watch?.as_deref(), &ignore, &unordered, &optional, version.optional(string)?.as_deref());
+    let table = matching.optional(Ok)?;
+    rules.and_then(|rules| table.into_iter().try_fold(rules, Rules::matching)).map_err(locate(parent))
 }
 
 fn read_call(value: Value<'_>) -> Result<Call<'_>, Error> {

@@ -128,8 +128,13 @@ impl Walk<'_> {
         if is_in_place
             && (left.is_empty() || left.iter().zip(&joined).all(|(old, new)| is_same_thing(*old, *new)))
         {
+            let found = self.found.len();
             for (index, (old, new)) in old.iter().zip(&new).enumerate() {
                 self.values(Some(old.1), Some(new.1), &child(path, &index.to_string()));
+            }
+            // A refusal names an unordered list as a whole, even if only the order within an element differs.
+            if self.found.len() == found && self.is_named(path) {
+                self.report(path, Difference::Order);
             }
         } else if !left.is_empty() || !joined.is_empty() {
             let texts = |elements: Vec<Value<'_>>| elements.into_iter().map(Value::to_json).collect();

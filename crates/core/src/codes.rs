@@ -134,6 +134,8 @@ coded!(
         Retry = "retry",
         /// The call needs a new grant or approval.
         AskAgain = "ask_again",
+        /// The holder can renew the grant, and then make the call again.
+        Renew = "renew",
         /// Someone has said no.
         Stop = "stop",
     }
@@ -209,7 +211,12 @@ impl Reason {
         }
     }
 
-    /// What to do about it. None for an ALLOW.
+    /// Whether a new snapshot, the source's present rules and a new lifetime can lift it.
+    pub fn yields_to_renewal(self) -> bool {
+        matches!(self, Self::Expired | Self::SourceRedefined | Self::SourceChanged)
+    }
+
+    /// What to do about it, unless the refusal is renewable. None for an ALLOW.
     pub fn advice(self) -> Option<Advice> {
         match self {
             Self::SourceUnchanged => None,
@@ -220,8 +227,11 @@ impl Reason {
     }
 
     /// The same for an agent to read. It holds no value from a source.
-    pub fn advice_in_words(self) -> &'static str {
+    pub fn advice_in_words(self, is_renewable: bool) -> &'static str {
         match self {
+            _ if is_renewable => {
+                "The grant needs renewing, which its holder may do. Renew it, and then retry."
+            }
             Self::SourceUnchanged => "Go ahead.",
             Self::Unreachable(_) => {
                 "The facts behind the grant could not be confirmed just now. Retry later; the grant is kept."
@@ -229,13 +239,19 @@ impl Reason {
             Self::NotYetValid => "The grant is not valid yet. Retry later.",
             Self::Pending => "The grant is waiting for approval. Retry once it is approved.",
             Self::Revoked => "The grant was revoked. Do not retry; tell the user.",
-            Self::SourceChanged | Self::SubjectGone => {
+            Self::SourceChanged => {
+                "The facts behind the grant have changed. Do not retry; ask for a new grant, or for an operator to renew this one."
+            }
+            Self::Expired | Self::SourceRedefined => {
+                "There is no usable grant. Do not retry; ask for a new one, or for an operator to renew this one."
+            }
+            Self::SubjectGone => {
                 "The facts behind the grant have changed. Do not retry; ask for a new grant."
             }
             Self::WrongScope | Self::WrongArguments | Self::WrongRecipient => {
                 "The grant does not cover this call. Do not retry it; ask for a grant that does."
             }
-            Self::NoGrant | Self::Expired | Self::Undated | Self::UsedUp | Self::SourceRedefined => {
+            Self::NoGrant | Self::Undated | Self::UsedUp => {
                 "There is no usable grant. Do not retry; ask for a new one."
             }
         }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// `changed` is a guide to the delta, which is always whole. This bounds it when long keys repeat.
-const CHANGED_BYTES: usize = 64 << 10;
+pub(crate) const CHANGED_BYTES: usize = 64 << 10;
 
 /// What a source answered.
 #[derive(Clone, Debug)]
@@ -67,6 +67,7 @@ pub(crate) fn kept_text(reading: Value<'_>) -> Result<String, Unusable> {
 pub struct Cleared {
     record: Record,
     dated: bool,
+    is_renewable: bool,
 }
 
 /// Decides what needs no source. With no `call`, the grant's own recipient and scope are meant.
@@ -89,26 +90,36 @@ pub fn screen<'a>(
         reading: None,
         version: None,
         detail: None,
+        renewable: false,
     };
     let Some(grant) = grant else { return Err(record(Reason::NoGrant)) };
     let spent = match call.and_then(|call| call.continuation) {
         Some(continuation) => continuation == Continuation::Closed,
         None => grant.uses_left == Some(0),
     };
+    let wrong_recipient = call.is_some_and(|call| !same_text(&call.recipient, &grant.recipient));
+    let wrong_scope = call.is_some_and(|call| !grant.scope.cover(&call.scope));
+    let wrong_arguments =
+        !grant.bind.admits(call.and_then(|call| call.arguments)) || !grant.limits.admit(call);
     let blocks = [
         (Reason::Revoked, grant.status == Status::Revoked),
         (Reason::NotYetValid, !expired && grant.dates.is_some_and(|(issued_at, _)| now < issued_at)),
         (Reason::Expired, expired),
         (Reason::Pending, grant.status == Status::Pending),
-        (Reason::WrongRecipient, call.is_some_and(|call| !same_text(&call.recipient, &grant.recipient))),
-        (Reason::WrongScope, call.is_some_and(|call| !grant.scope.cover(&call.scope))),
-        (Reason::WrongArguments, !grant.bind.admits(call.and_then(|call| call.arguments))),
+        (Reason::WrongRecipient, wrong_recipient),
+        (Reason::WrongScope, wrong_scope),
+        (Reason::WrongArguments, wrong_arguments),
         (Reason::UsedUp, spent),
         (Reason::SourceRedefined, grant.source_redefined),
     ];
+    // A renewal changes none of these, so it would not help.
+    let is_renewable =
+        grant.holder_may_renew(now) && !(wrong_recipient || wrong_scope || wrong_arguments || spent);
     match blocks.into_iter().find(|(_, applies)| *applies) {
-        Some((reason, _)) => Err(record(reason)),
-        None => Ok(Cleared { record: record(Reason::Undated), dated: grant.dates.is_some() }),
+        Some((reason, _)) => {
+            Err(Record { renewable: is_renewable && reason.yields_to_renewal(), ..record(reason) })
+        }
+        None => Ok(Cleared { record: record(Reason::Undated), dated: grant.dates.is_some(), is_renewable }),
     }
 }
 
@@ -126,8 +137,8 @@ impl Cleared {
         reading: Reading<'a>,
         evidence: bool,
     ) -> Result<Record, Error> {
-        let Self { mut record, dated } = self;
-        snapshot.rules.check_present(snapshot.value).map_err(|error| error.within("compare"))?;
+        let Self { mut record, dated, is_renewable } = self;
+        snapshot.rules.check_present_in_snapshot(snapshot.value).map_err(|error| error.within("compare"))?;
         let reason = compare(snapshot, reading, &mut record, evidence).unwrap_or_else(|(outage, detail)| {
             record.detail = detail;
             Reason::Unreachable(outage)
@@ -135,6 +146,7 @@ impl Cleared {
         if reason == Reason::SourceUnchanged
             && snapshot.value.is_empty()
             && snapshot.rules.optional.is_empty()
+            && snapshot.rules.matches.is_empty()
         {
             return Err(Error::new(
                 "source_snapshot",
@@ -143,6 +155,7 @@ impl Cleared {
         }
         if dated || record.condition_delta.is_some() {
             record.reason = reason;
+            record.renewable = is_renewable && reason.yields_to_renewal();
         }
         Ok(record)
     }

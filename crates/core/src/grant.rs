@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use regrant_json::{Pointer, Value};
 
 use crate::{
-    CallScope, Continuation, Error, Instant, Rules, Scopes, Status, Ttl,
+    CallScope, Continuation, Error, Instant, Limits, Rules, Scopes, Status, Ttl,
     limits::{MAX_NAME, MAX_POINTERS},
     rules,
 };
@@ -23,6 +23,10 @@ pub struct Grant<'a> {
     pub dates: Option<(Instant, Ttl)>,
     /// Values that a call's arguments must have.
     pub bind: Binding<'a>,
+    /// Bounds that they must keep to.
+    pub limits: Limits<'a>,
+    /// Until when its holder may renew it. None if only an issuer may.
+    pub renew_until: Option<Instant>,
     /// What has been done to it.
     pub status: Status,
     /// None if it may be used any number of times.
@@ -86,13 +90,6 @@ impl<'a> Binding<'a> {
         let mut pairs = self.pointers.iter().zip(&self.values);
         pairs.all(|(pointer, value)| arguments.and_then(|root| pointer.find(root)) == Some(*value))
     }
-
-    /// The bound parts of `arguments`, in their shape. Evidence holds only these, since the other
-    /// parts may be secret. Those are hidden in `arguments` from here on.
-    pub fn bound_part(&self, arguments: Value<'_>) -> Option<String> {
-        (!self.pointers.is_empty() && rules::project(arguments, Some(&self.pointers), &[]))
-            .then(|| arguments.to_json())
-    }
 }
 
 /// Checks a recipient's name.
@@ -124,11 +121,28 @@ impl<'a> Grant<'a> {
             scope: Scopes::parse(scope).map_err(|error| error.within("scope"))?,
             dates: None,
             bind: Binding::default(),
+            limits: Limits::default(),
+            renew_until: None,
             status: Status::Active,
             uses_left: None,
             source_redefined: false,
             latest_time: None,
         })
+    }
+
+    /// The parts of a call's arguments that it binds or limits, in their shape. Evidence holds only these, since
+    /// the other parts may be secret. Those are hidden in the arguments from here on.
+    pub fn bound_part(&self, call: &Call<'_>) -> Option<String> {
+        let paths: Vec<Pointer> = self.bind.pointers.iter().chain(self.limits.paths(call)).cloned().collect();
+        let arguments = call.arguments.filter(|_| !paths.is_empty())?;
+        rules::project(arguments, Some(&paths), &[]).then(|| arguments.to_json())
+    }
+
+    pub(crate) fn holder_may_renew(&self, now: Instant) -> bool {
+        let now = self.latest_time.map_or(now, |latest| latest.max(now));
+        self.status == Status::Active
+            && self.uses_left != Some(0)
+            && self.renew_until.is_some_and(|until| now < until)
     }
 
     /// Microseconds until it expires: by the clock, unless a time past its expiry has been recorded.

@@ -8,6 +8,7 @@ use crate::{
     Error, Grant, Outage, Reading, Rules,
     decide::{counter, kept_text, key_digest},
     limits::MAX_POINTERS,
+    matching::{Match, Names, fill, is_recipient, names_recipient},
     rules::{self, pattern, suggestion},
     scope,
 };
@@ -38,6 +39,8 @@ pub struct Admitted {
     pub part_keys: Vec<(String, Vec<u32>)>,
     /// The counter, if there is a `version` rule.
     pub version: Option<u64>,
+    /// The rules that the grant carries, as its `compare` object.
+    pub compare: String,
 }
 
 /// Why no grant is issued.
@@ -62,17 +65,24 @@ impl<'a> Policy<'a> {
                 .map_err(|error| error.within("require"))?;
         let ceiling = ceiling.map(pattern).transpose().map_err(|error| error.within("ceiling"))?;
         let watch = rules.watch.clone();
-        for needed in require.iter().map(|(pointer, _)| pointer).chain(&ceiling).take(MAX_POINTERS + 1) {
-            if let Some(ignored) = rules.ignore.iter().find(|ignored| ignored.overlaps(needed)) {
-                let message = format!("\"{ignored}\" hides \"{needed}\", which require or ceiling rests on");
-                return Err(Error::new("ignore", message));
-            }
-            if !rules.watch.is_empty() && !rules.watch.iter().any(|watched| watched.contains(needed)) {
-                rules.watch.push(needed.clone());
-            }
-        }
-        if require.len().max(rules.watch.len()) > MAX_POINTERS {
+        if require.len() > MAX_POINTERS {
             return Err(rules::too_many().within("require"));
+        }
+        for needed in require.iter().map(|(pointer, _)| pointer).chain(&ceiling) {
+            rules.always_compare(needed, "require or ceiling").map_err(|error| {
+                match error.field.as_str() {
+                    "ignore" => error,
+                    _ => rules::too_many().within("require"),
+                }
+            })?;
+        }
+        ceiling.iter().try_for_each(|ceiling| rules.check_stays_whole("ceiling", ceiling))?;
+        for (pointer, _) in &require {
+            rules.check_picks_none("require", pointer)?;
+            // One that leads into a list's elements has those that meet it kept too.
+            if rules.cut_lists(pointer).any(|list| list.0.len() >= pointer.0.len()) {
+                rules.check_stays_whole("require", pointer)?;
+            }
         }
         let is_watched = |path: &Pointer| {
             rules.watch.is_empty() || rules.watch.iter().any(|watched| watched.overlaps(path))
@@ -86,7 +96,7 @@ impl<'a> Policy<'a> {
         Ok(Self { rules, watch, require, ceiling, has_parts: false })
     }
 
-    /// The rules to copy into a grant.
+    /// The rules of every grant, with their placeholders.
     pub fn rules(&self) -> &Rules {
         &self.rules
     }
@@ -106,7 +116,7 @@ impl<'a> Policy<'a> {
             None => json += "null",
         }
         json += "]";
-        let document = Document::parse_envelope(&json, 2)?;
+        let document = Document::parse_envelope(&json, 5)?;
         let compare = document.root().elements().take(1);
         compare.flat_map(Value::members).for_each(|(_, list)| list.mark_unordered());
         Ok(document.root().to_canonical())
@@ -115,18 +125,47 @@ impl<'a> Policy<'a> {
     /// Whether it turns some records down. If not, whoever asks again after a demotion gets a grant
     /// that rests on the demotion.
     pub fn is_selective(&self) -> bool {
-        !self.require.is_empty() || self.ceiling.is_some()
+        !self.require.is_empty() || !self.rules.matches.is_empty() || self.ceiling.is_some()
     }
 
-    /// Whether `require` ties a record to the recipient, so that nobody else's record will do.
+    /// Whether a grant's justification, or its `version`, lies at, in or around a path.
+    pub fn rests_on(&self, path: &Pointer) -> bool {
+        let required = self.require.iter().map(|(pointer, _)| pointer);
+        let matched = self.rules.matches.iter().map(|rule| &rule.at);
+        required
+            .chain(matched)
+            .chain(&self.ceiling)
+            .chain(&self.rules.version)
+            .any(|needed| needed.overlaps(path))
+    }
+
+    /// The rules of one grant.
+    pub(crate) fn rules_for(&self, names: Names<'_>) -> Result<Rules, Error> {
+        let mut rules = self.rules.clone();
+        rules.matches = self.rules.matches.iter().map(|rule| rule.filled(names)).collect::<Result<_, _>>()?;
+        for (at, required) in self.require.iter().filter(|(at, _)| self.rules.cut_lists(at).next().is_some())
+        {
+            // To `require`, this placeholder is plain text.
+            let text = fill(*required, Names { subject: Some("{subject}"), ..names })?;
+            match rules.matches.iter_mut().find(|rule| rule.at == *at) {
+                Some(rule) => rule.also_names(text),
+                None => rules.matches.push(Match { at: at.clone(), any_of: vec![text], none_of: Vec::new() }),
+            }
+        }
+        Ok(rules)
+    }
+
+    /// Whether `require` or `match` ties a record to the recipient, so that nobody else's record will do.
     pub fn names_recipient(&self) -> bool {
         self.require.iter().any(|(_, required)| names_recipient(*required))
+            || self.rules.matches.iter().any(Match::names_recipient)
     }
 
-    /// Takes the snapshot for `grant`. `version_floor` is the highest counter seen before the read.
+    /// Takes the snapshot for `grant`. `subject` is what `"{subject}"` stands for, and `version_floor` is the highest counter seen before the read.
     pub fn admit(
         &self,
         grant: &Grant<'_>,
+        subject: Option<&str>,
         reading: Reading<'a>,
         version_floor: Option<u64>,
     ) -> Result<Admitted, Rejection> {
@@ -144,7 +183,7 @@ impl<'a> Policy<'a> {
             let detail = format!("the source gave version {read} after version {floor}");
             return Err(Rejection::Unreachable(Outage::RolledBack, Some(detail)));
         }
-        self.justifies(grant, root)
+        self.justifies(grant, subject, root)
             .and_then(|()| self.rules.check_present(root))
             .map_err(Rejection::Unjustified)?;
 
@@ -155,19 +194,22 @@ impl<'a> Policy<'a> {
             root.members().filter(|_| self.has_parts).map(|(name, part)| (name.into_owned(), keys(part)));
         let (part_keys, mut dropped_keys) =
             (parts.filter(|(_, keys)| !keys.is_empty()).collect(), keys(root));
-        if !self.rules.apply(root) || root.is_empty() || self.rules.check_present(root).is_err() {
+        if !self.rules.hide_unwatched(root) || root.is_empty() || self.rules.check_present(root).is_err() {
             return unjustified(
                 "source",
                 "the snapshot would be empty, so it records no fact that a grant could rest on",
             );
         }
         self.check_facts(root).map_err(Rejection::Unjustified)?;
+        let rules =
+            self.rules_for(Names { recipient: &grant.recipient, subject }).map_err(Rejection::Unjustified)?;
+        rules.keep_matched(root);
         for (kept, _) in root.members().take(MAX_DROPPED_KEYS) {
             let kept = key_digest(&kept);
             dropped_keys.retain(|&key| key != kept);
         }
         let snapshot = kept_text(root).map_err(|(outage, detail)| Rejection::Unreachable(outage, detail))?;
-        Ok(Admitted { snapshot, dropped_keys, part_keys, version })
+        Ok(Admitted { snapshot, dropped_keys, part_keys, version, compare: rules.to_json() })
     }
 
     /// Refuses a snapshot in which all that is watched is empty. That is how a service answers a caller
@@ -189,7 +231,17 @@ impl<'a> Policy<'a> {
         Err(Error::new(field, format_args!("{what}, so no fact would justify the grant. {advice}")))
     }
 
-    pub(crate) fn justifies(&self, grant: &Grant<'_>, root: Value<'a>) -> Result<(), Error> {
+    pub(crate) fn justifies(
+        &self,
+        grant: &Grant<'_>,
+        subject: Option<&str>,
+        root: Value<'a>,
+    ) -> Result<(), Error> {
+        for rule in &self.rules.matches {
+            if let Some(fault) = rule.filled(Names { recipient: &grant.recipient, subject })?.fault(root) {
+                return Err(Error::new("match", fault));
+            }
+        }
         for (pointer, required) in &self.require {
             if !pointer.find_all(root).into_iter().any(|value| fulfils(value, *required, &grant.recipient)) {
                 let wanted = if is_recipient(*required) {
@@ -219,14 +271,6 @@ impl<'a> Policy<'a> {
             None => Ok(()),
         }
     }
-}
-
-fn is_recipient(required: Value<'_>) -> bool {
-    required.as_str().as_deref() == Some("{recipient}")
-}
-
-fn names_recipient(required: Value<'_>) -> bool {
-    is_recipient(required) || required.members().any(|(_, member)| names_recipient(member))
 }
 
 /// Whether `value` equals `required`, in which "{recipient}" stands for the recipient.

@@ -24,6 +24,7 @@
 #![forbid(unsafe_code)]
 
 pub mod answer;
+mod arguments;
 mod case;
 mod changes;
 mod codes;
@@ -35,14 +36,17 @@ mod grant;
 mod issue;
 mod lifecycle;
 pub mod limits;
+mod matching;
 mod noise;
 pub mod packet;
 mod record;
+mod renewal;
 mod request;
 mod rules;
 mod scope;
 mod time;
 
+pub use arguments::Limits;
 pub use case::{Case, evaluate, with_case};
 pub use changes::{Change, Difference, changes_to_json, describe_changes};
 pub use codes::{Advice, Continuation, Decision, Outage, Reason, Status};
@@ -50,9 +54,10 @@ pub use decide::{Cleared, Reading, screen};
 pub use error::Error;
 pub use grant::{Binding, Call, Grant, Snapshot};
 pub use issue::{Admitted, Policy, Rejection};
-pub use lifecycle::{Write, check_label, check_reference, normalise_request};
+pub use lifecycle::{State, Write, check_label, check_reference, is_let_through, normalise_request};
 pub use noise::Noise;
 pub use record::{Delta, Record, Version};
+pub use renewal::{Bar, Drift, Renewal};
 pub use request::{admit_request, with_policy};
 pub use rules::{Rules, without_suggestion};
 pub use scope::{CallScope, Scopes};

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use regrant_json::{Document, Kind, Value, push_string};
 
 use crate::{
-    Decision, Error, Grant, Ttl,
+    Decision, Error, Grant, Limits, Status, Ttl,
     case::read_binding,
     codes::coded,
     fields::{boolean, count, fields, number, string},
@@ -26,14 +26,65 @@ coded!(
 );
 
 impl Write {
-    /// What a decision needs. None for a BLOCK, which no later change to the grant can undo.
-    /// Only a grant with a limit on its uses counts them.
-    pub fn needed(decision: Decision, is_continuation: bool, has_use_limit: bool) -> Option<Self> {
+    /// What a decision needs. None for a BLOCK. A call that `goes_ahead` spends a use, if its grant counts them.
+    pub fn needed(
+        decision: Decision,
+        goes_ahead: bool,
+        is_continuation: bool,
+        has_use_limit: bool,
+    ) -> Option<Self> {
         match decision {
             Decision::Block => None,
-            Decision::Allow if is_continuation => Some(Self::Continue),
-            Decision::Allow if has_use_limit => Some(Self::Spend),
+            _ if goes_ahead && is_continuation => Some(Self::Continue),
+            _ if goes_ahead && has_use_limit => Some(Self::Spend),
             _ => Some(Self::RequireActive),
+        }
+    }
+}
+
+/// Whether a refusal is let through, on a source that `is_observed`. A BLOCK never is, nor is anything on a grant
+/// that someone approved.
+pub fn is_let_through(decision: Decision, is_observed: bool, is_approved: bool) -> bool {
+    is_observed && !is_approved && matches!(decision, Decision::RefusedStale | Decision::RefusedUnreachable)
+}
+
+coded!(
+    /// What a grant is good for just now. Only a check is a verdict.
+    State {
+        /// Nothing is known against it.
+        Active = "active",
+        /// Its last check found that its source had changed.
+        Stale = "stale",
+        /// Its source no longer has the address and rules that it had.
+        Redefined = "redefined",
+        /// It waits for approval.
+        Pending = "pending",
+        /// Its lifetime is over.
+        Expired = "expired",
+        /// No use is left.
+        UsedUp = "used_up",
+        /// It never allows anything again.
+        Revoked = "revoked",
+    }
+);
+
+impl State {
+    /// The first that applies, in the order in which a check finds them.
+    pub fn of(
+        status: Status,
+        is_expired: bool,
+        is_used_up: bool,
+        is_redefined: bool,
+        is_stale: bool,
+    ) -> Self {
+        match status {
+            Status::Revoked => Self::Revoked,
+            _ if is_expired => Self::Expired,
+            Status::Pending => Self::Pending,
+            Status::Active if is_used_up => Self::UsedUp,
+            Status::Active if is_redefined => Self::Redefined,
+            Status::Active if is_stale => Self::Stale,
+            Status::Active => Self::Active,
         }
     }
 }
@@ -60,8 +111,8 @@ pub fn check_reference(reference: &str) -> Result<(), Error> {
 /// Checks a request for a grant, and returns it on one line with its defaults filled in and its lifetime
 /// in hours. Two requests that ask for the same grant then have the same value, however they were spelt.
 pub fn normalise_request(request: &str) -> Result<String, Error> {
-    // The deepest document in a request is a bound value: request, bind.
-    let document = Document::parse_envelope(request, 2)?;
+    // The deepest document in a request is a limited value: request, limits, a limit, one_of.
+    let document = Document::parse_envelope(request, 4)?;
     let root = document.root();
     let names = [
         "recipient",
@@ -74,8 +125,10 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
         "uses",
         "pending",
         "idempotency_key",
+        "limits",
+        "renew_for",
     ];
-    let [recipient, scope, source, ttl, ttl_hours, subject, bind, uses, pending, key] =
+    let [recipient, scope, source, ttl, ttl_hours, subject, bind, uses, pending, key, limits, renew_for] =
         fields(root, names, &["reference"])?;
     // It names one call, so it is no part of what is asked for.
     if let Some(reference) = root.get("reference").filter(|reference| reference.kind() != Kind::Null) {
@@ -109,6 +162,21 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
     }
     if let Some(uses) = uses {
         let _ = write!(out, r#","uses":{uses}"#);
+    }
+    if let Some(limits) = limits
+        .optional(|limits| Limits::read(limits).and_then(|_| within_limit(limits)))?
+        .filter(|limits| limits != "[]")
+    {
+        out.extend([r#","limits":"#, &limits]);
+    }
+    if let Some(time) = renew_for.optional(|time| Ttl::parse(&string(time)?))? {
+        if pending {
+            return Err(Error::new(
+                "renew_for",
+                "cannot go with pending: a renewal would replace the facts that were approved",
+            ));
+        }
+        let _ = write!(out, r#","renew_for":"{time}h""#);
     }
     out += r#","subject":"#;
     match subject.optional(names_of_subject)? {

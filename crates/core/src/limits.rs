@@ -43,3 +43,9 @@ pub const MAX_VALUE_BYTES: usize = VALUE_WINDOW + MAX_LINE;
 
 /// The longest `reference`, in bytes: room for any framework's id of a call.
 pub const MAX_REFERENCE: usize = 256;
+
+/// The most values in one `any_of`, `none_of` or `one_of`. Each grant keeps them, and each check reads them.
+pub const MAX_MATCHED: usize = 1024;
+
+/// The most levels that a record of evidence has around a document: a matched value of a grant that another rests on.
+pub const RECORD_LEVELS: usize = 9;

@@ -7,6 +7,8 @@ use std::{
 
 use regrant_json::{Document, Kind, Pointer, SyntaxError, Value, push_token};
 
+use crate::fields::instant;
+
 /// The rules that would quieten the differences that have been seen.
 #[derive(Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -15,6 +17,9 @@ pub struct Noise {
     pub ignore: BTreeSet<String>,
     /// Pointers to arrays whose elements only changed places.
     pub unordered: BTreeSet<String>,
+    /// Those of `ignore` at which one time gave way to another.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub times: BTreeSet<String>,
 }
 
 type Pairs<'a> = Vec<(Value<'a>, Value<'a>)>;
@@ -32,6 +37,51 @@ impl Noise {
         self.find(Some(first.root()), Some(later.root()), "");
         self.unordered.retain(|path| !unordered.contains(path));
         Ok(())
+    }
+
+    /// Whether what differs at one of these paths looks like bookkeeping: a time or a tag of the last change or visit.
+    pub fn is_bookkeeping(&self, path: &str) -> bool {
+        let markers = [
+            "etag",
+            "requestid",
+            "traceid",
+            "resourceversion",
+            "lastlogin",
+            "lastseen",
+            "logincount",
+            "modified",
+            "updated",
+        ];
+        !Self::is_about_access(path) && (has_word(path, &markers) || self.times.contains(path))
+    }
+
+    /// Whether a path's last name suggests that access depends on it, however often it changes.
+    pub fn is_about_access(path: &str) -> bool {
+        let words = [
+            "expir",
+            "until",
+            "valid",
+            "end",
+            "disabl",
+            "enabl",
+            "active",
+            "lock",
+            "delet",
+            "revok",
+            "password",
+            "role",
+            "group",
+            "scope",
+            "permission",
+            "admin",
+            "status",
+            "state",
+            "level",
+            "limit",
+            "owner",
+            "member",
+        ];
+        has_word(path, &words) && !has_word(path, &["lastactive"])
     }
 
     fn find<'a>(&mut self, a: Option<Value<'a>>, b: Option<Value<'a>>, path: &str) {
@@ -61,7 +111,11 @@ impl Noise {
                     .into_iter()
                     .for_each(|(a, b)| self.find(Some(a), Some(b), &format!("{path}/*")));
             }
-            _ => _ = self.ignore.insert(path.to_owned()),
+            _ => {
+                let is_time = |value: Option<Value<'_>>| value.is_some_and(|value| instant(value).is_ok());
+                self.times.extend((is_time(a) && is_time(b)).then(|| path.to_owned()));
+                self.ignore.insert(path.to_owned());
+            }
         }
     }
 }
@@ -80,4 +134,15 @@ fn pair_by<'a>(a: Value<'a>, b: Value<'a>, key: Option<Cow<'_, str>>) -> Option<
         return None;
     }
     a.elements().map(|element| Some((element, others.get_mut(&identity(element)?)?.pop()?))).collect()
+}
+
+/// Whether the last name in a path has one of some words, whatever its case and its marks.
+fn has_word(path: &str, words: &[&str]) -> bool {
+    let name = path
+        .rsplit('/')
+        .find(|name| *name != "*")
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .replace(['_', '-'], "");
+    words.iter().any(|word| name.contains(word))
 }

@@ -44,6 +44,8 @@ pub struct Record {
     pub version: Option<Version>,
     /// What is wrong with a reading, for people. It quotes no value.
     pub detail: Option<String>,
+    /// The grant's holder may renew it, and that may lift this refusal.
+    pub renewable: bool,
 }
 
 impl Record {
@@ -95,6 +97,9 @@ impl Record {
         if let Some(detail) = &self.detail {
             out.push_str(",\"detail\":");
             push_string(&mut out, detail);
+        }
+        if self.renewable {
+            out.push_str(",\"renewable\":true");
         }
         out.push('}');
         out

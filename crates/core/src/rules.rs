@@ -2,7 +2,13 @@
 
 use regrant_json::{Kind, Pointer, Step, Value};
 
-use crate::{Error, error::nearest, limits::MAX_POINTERS, record::push_strings};
+use crate::{
+    Error,
+    error::nearest,
+    limits::MAX_POINTERS,
+    matching::{self, Match},
+    record::push_strings,
+};
 
 const SUGGESTION: &str = "; the nearest path there is";
 
@@ -15,6 +21,7 @@ pub struct Rules {
     unordered: Vec<Pointer>,
     pub(crate) optional: Vec<Pointer>,
     pub(crate) version: Option<Pointer>,
+    pub(crate) matches: Vec<Match>,
 }
 
 pub(crate) fn too_many() -> Error {
@@ -53,6 +60,7 @@ impl Rules {
             unordered: parse("unordered", unordered)?,
             optional: parse("optional", optional)?,
             version: version.map(pattern).transpose().map_err(|error| error.within("version"))?,
+            matches: Vec::new(),
         };
         if rules.version.as_ref().is_some_and(|version| version.0.contains(&Step::Any)) {
             return Err(Error::new("version", "must point at one counter, so it cannot have a \"*\""));
@@ -83,6 +91,65 @@ impl Rules {
         Ok(rules)
     }
 
+    /// Adds a `match` table. Its paths are always compared, so they join `watch` if that is set.
+    pub fn matching(mut self, table: Value<'_>) -> Result<Self, Error> {
+        self.matches = matching::read(table).map_err(|error| error.within("match"))?;
+        for at in self.matches.iter().map(|rule| rule.at.clone()).collect::<Vec<_>>() {
+            self.always_compare(&at, "match")?;
+        }
+        let is_whole = |rule: &&Match| !rule.at.0.contains(&Step::Any);
+        for whole in self.matches.iter().filter(is_whole) {
+            self.check_stays_whole("match", &whole.at)?;
+        }
+        let rules = [("watch", &self.watch), ("ignore", &self.ignore), ("unordered", &self.unordered)];
+        for (field, pointers) in rules {
+            pointers.iter().try_for_each(|pointer| self.check_picks_none(field, pointer))?;
+        }
+        self.matches.iter().try_for_each(|rule| self.check_picks_none("match", &rule.at))?;
+        Ok(self)
+    }
+
+    /// Makes sure that a path on which `rule` rests is compared.
+    pub(crate) fn always_compare(&mut self, needed: &Pointer, rule: &str) -> Result<(), Error> {
+        if let Some(ignored) = self.ignore.iter().find(|ignored| ignored.overlaps(needed)) {
+            return Err(Error::new(
+                "ignore",
+                format_args!("\"{ignored}\" hides \"{needed}\", which {rule} rests on"),
+            ));
+        }
+        if !self.watch.is_empty() && !self.watch.iter().any(|watched| watched.contains(needed)) {
+            self.watch.push(needed.clone());
+        }
+        if self.watch.len() > MAX_POINTERS { Err(too_many().within(rule)) } else { Ok(()) }
+    }
+
+    /// The lists that `match` cuts down, and that a path leads to, into or around.
+    pub(crate) fn cut_lists(&self, path: &Pointer) -> impl Iterator<Item = Pointer> {
+        self.matches.iter().flat_map(Match::lists).filter(move |list| list.overlaps(path))
+    }
+
+    /// Refuses a path whose whole value is needed, if `match` would drop some of that.
+    pub(crate) fn check_stays_whole(&self, field: &str, path: &Pointer) -> Result<(), Error> {
+        let Some(list) = self.cut_lists(path).next() else { return Ok(()) };
+        Err(Error::new(
+            field,
+            format_args!("\"{path}\" needs all of \"{list}\", of which match keeps only some elements"),
+        ))
+    }
+
+    /// Refuses a path that picks by index or by name from a list that `match` cuts down.
+    pub(crate) fn check_picks_none(&self, field: &str, path: &Pointer) -> Result<(), Error> {
+        let picked =
+            self.cut_lists(path).find(|list| matches!(path.0.get(list.0.len()), Some(Step::Name(..))));
+        let Some(list) = picked else { return Ok(()) };
+        Err(Error::new(
+            field,
+            format_args!(
+                "\"{path}\" picks from \"{list}\", of which match keeps only some elements; use \"*\""
+            ),
+        ))
+    }
+
     /// The pointers of `watch`, `ignore`, `unordered` and `optional`, by the rule's name.
     pub fn lists(&self) -> [(&'static str, Vec<String>); 4] {
         [
@@ -105,24 +172,47 @@ impl Rules {
             out.push_str(",\"version\":");
             regrant_json::push_string(&mut out, &version.to_string());
         }
+        if !self.matches.is_empty() {
+            out.push_str(",\"match\":");
+            matching::write(&mut out, &self.matches);
+        }
         format!("{{{}}}", out.trim_start_matches(','))
     }
 
     /// Hides what is not compared and marks the unordered arrays. Doing it twice changes nothing.
     /// False if paths are watched and the document is a scalar, which has none.
     pub(crate) fn apply(&self, root: Value<'_>) -> bool {
-        let watch = (!self.watch.is_empty()).then_some(self.watch.as_slice());
-        if !project(root, watch, &self.ignore) && !root.is_container() {
-            return false;
-        }
-        self.unordered.iter().flat_map(|pointer| pointer.find_all(root)).for_each(Value::mark_unordered);
-        true
+        let has_paths = self.hide_unwatched(root);
+        self.keep_matched(root);
+        has_paths
     }
 
-    /// The first place at which two readings differ in what is compared. It hides the rest of both.
+    /// The first half of [`Self::apply`].
+    pub(crate) fn hide_unwatched(&self, root: Value<'_>) -> bool {
+        let watch = (!self.watch.is_empty()).then_some(self.watch.as_slice());
+        project(root, watch, &self.ignore) || root.is_container()
+    }
+
+    /// The second.
+    pub(crate) fn keep_matched(&self, root: Value<'_>) {
+        if !self.matches.is_empty() {
+            matching::keep_named(root, &self.matches, &|rule| self.is_optional(&rule.at));
+        }
+        self.unordered.iter().flat_map(|pointer| pointer.find_all(root)).for_each(Value::mark_unordered);
+    }
+
+    fn is_optional(&self, path: &Pointer) -> bool {
+        self.optional.iter().any(|optional| optional.contains(path))
+    }
+
+    /// The first place at which two passes over a source's pages differ in what may be compared. It hides the
+    /// rest of both. All of a list counts, since what `match` names in it depends on the grant.
     pub fn first_difference<'a>(&self, first: Value<'a>, second: Value<'a>) -> Option<String> {
-        self.apply(first);
-        self.apply(second);
+        for root in [first, second] {
+            self.hide_unwatched(root);
+            let lists = self.unordered.iter().cloned().chain(self.matches.iter().flat_map(Match::lists));
+            lists.flat_map(|pointer| pointer.find_all(root)).for_each(Value::mark_unordered);
+        }
         first.differences(second, 1).into_iter().next()
     }
 
@@ -134,14 +224,29 @@ impl Rules {
     /// Refuses a document that lacks a watched path which is not optional: a slip in `watch` must
     /// not leave a grant that nothing can make stale.
     pub(crate) fn check_present(&self, root: Value<'_>) -> Result<(), Error> {
-        let excused = |watched: &Pointer| self.optional.iter().any(|optional| optional.contains(watched));
-        let Some(absent) = self.watch.iter().find(|watched| !excused(watched) && !present(&watched.0, root))
-        else {
-            return Ok(());
-        };
+        let watched = self.watch.iter().map(|watched| ("watch", watched));
+        self.check_paths(self.matches.iter().map(|rule| ("match", &rule.at)).chain(watched), root)
+    }
+
+    /// The same for a snapshot, which lacks the elements that `match` does not name.
+    pub(crate) fn check_present_in_snapshot(&self, root: Value<'_>) -> Result<(), Error> {
+        let watched = self
+            .watch
+            .iter()
+            .filter(|watched| self.cut_lists(watched).all(|list| list.0.len() >= watched.0.len()));
+        self.check_paths(watched.map(|watched| ("watch", watched)), root)
+    }
+
+    fn check_paths<'p>(
+        &self,
+        mut needed: impl Iterator<Item = (&'p str, &'p Pointer)>,
+        root: Value<'_>,
+    ) -> Result<(), Error> {
+        let is_absent = |(_, path): &(&str, &Pointer)| !self.is_optional(path) && !present(&path.0, root);
+        let Some((field, absent)) = needed.find(is_absent) else { return Ok(()) };
         let hint = suggestion(absent, root);
         Err(Error::new(
-            "watch",
+            field,
             format_args!("\"{absent}\" is not in the source{hint}. If it may be absent, list it in optional"),
         ))
     }

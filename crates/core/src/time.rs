@@ -180,6 +180,11 @@ impl Ttl {
         }
     }
 
+    /// The same, unless `micros` is shorter.
+    pub(crate) fn at_most(self, micros: i64) -> Self {
+        Self(self.0.min(micros.max(1)))
+    }
+
     /// As a grant's `ttl_hours`.
     pub fn as_hours(self) -> f64 {
         self.0 as f64 / HOUR as f64

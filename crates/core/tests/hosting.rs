@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 use regrant_core::{
-    Binding, Grant, Instant, Policy, Reading, Rules, Snapshot, Ttl, normalise_request, screen, with_case,
-    with_policy,
+    Binding, Call, Grant, Instant, Policy, Reading, Rules, Snapshot, Ttl, normalise_request, screen,
+    with_case, with_policy,
 };
 use regrant_json::Document;
 
@@ -16,7 +16,12 @@ fn evidence_holds_only_the_bound_arguments() {
     let value = Document::parse("1").unwrap();
     let bound = |pointers: &[&str], arguments: &str| {
         let binding = Binding::new(pointers.iter().map(|pointer| (pointer, value.root()))).unwrap();
-        binding.bound_part(Document::parse(arguments).unwrap().root())
+        let grant = Grant { bind: binding, ..Grant::new("g".into(), "r".into(), "s".into()).unwrap() };
+        let arguments = Document::parse(arguments).unwrap();
+        grant.bound_part(&Call {
+            arguments: Some(arguments.root()),
+            ..Call::new("r".into(), "s".into()).unwrap()
+        })
     };
     let arguments =
         r#"{ "amount": 4e1, "card": "secret", "to": ["secret", { "id": 2, "pin": 0 }, "secret"] }"#;
@@ -39,7 +44,7 @@ fn an_error_object_in_one_part_is_an_outage() {
         let mut policy =
             Policy::new(Rules::default(), [("/flag", first.root().get("flag").unwrap())], None).unwrap();
         policy.has_parts = has_parts;
-        let admitted = policy.admit(&grant, Reading::Document(first.root()), None).unwrap();
+        let admitted = policy.admit(&grant, None, Reading::Document(first.root()), None).unwrap();
         let snapshot = Snapshot {
             value: first.root(),
             rules: Rules::default(),

@@ -62,8 +62,9 @@ fn a_definition_changes_only_with_the_meaning() {
 #[test]
 fn only_an_allow_changes_the_store_and_only_a_limit_is_counted() {
     let needed = |decision| {
-        [(false, false), (false, true), (true, true)]
-            .map(|(continues, limited)| Write::needed(decision, continues, limited))
+        [(false, false), (false, true), (true, true)].map(|(continues, limited)| {
+            Write::needed(decision, decision == Decision::Allow, continues, limited)
+        })
     };
     assert_eq!(needed(Decision::Allow), [Write::RequireActive, Write::Spend, Write::Continue].map(Some));
     assert_eq!(needed(Decision::RefusedStale), [Some(Write::RequireActive); 3]);
@@ -76,7 +77,7 @@ fn advice_in_words_agrees_with_advice_for_programs() {
         assert_eq!(reason.code().parse(), Ok(reason));
         assert_eq!(reason.advice().is_none(), reason.decision() == Decision::Allow);
         assert_eq!(
-            reason.advice_in_words().contains("Retry"),
+            reason.advice_in_words(false).contains("Retry"),
             reason.advice() == Some(Advice::Retry),
             "{reason}"
         );

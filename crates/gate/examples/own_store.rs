@@ -13,7 +13,7 @@ use regrant_gate::{
     CheckRequest, Engine, Error, Gate, IssueRequest, Policy, Source, Status, Store, async_trait,
     evidence::{Evidence, Head, PublicKey, SigningKey, ValueWindow, record_line, seal_line, value_line},
     source::{Reading, Subject, Unreachable},
-    store::{Change, End, Entry, Export, Found, GrantRow, Lifetime, Lookup, NewGrant, Timeline},
+    store::{Change, End, Entry, Export, Found, GrantRow, Lifetime, Loaded, Lookup, NewGrant, Timeline},
     verify,
 };
 use tokio::sync::watch;
@@ -52,6 +52,10 @@ struct Tables {
 impl Tables {
     fn with_status(&mut self, grant_id: &str, status: Status) -> Option<&mut (NewGrant, GrantRow)> {
         self.grants.get_mut(grant_id).filter(|(_, row)| row.status == status)
+    }
+
+    fn active(&mut self, loaded: &Loaded) -> Option<&mut (NewGrant, GrantRow)> {
+        self.with_status(&loaded.id, Status::Active).filter(|(_, row)| row.renewals == loaded.renewals)
     }
 
     fn id_of(&self, lookup: Lookup<'_>) -> Option<String> {
@@ -111,17 +115,30 @@ impl Tables {
                     self.grants.get_mut(&grant_id).filter(|(_, row)| row.status != Status::Revoked)?;
                 row.status = Status::Revoked;
             }
-            Change::RequireActive { grant_id } => {
-                self.with_status(&grant_id, Status::Active)?;
+            Change::Renew { old, grant } => {
+                let issued_after = self.head.seq;
+                let (kept, row) =
+                    self.active(&old).filter(|(grant, row)| grant.uses.is_none_or(|uses| row.used < uses))?;
+                *row = GrantRow {
+                    body: grant.body.clone(),
+                    renewals: old.renewals + 1,
+                    issued_after,
+                    ..row.clone()
+                };
+                *kept = grant;
             }
-            Change::Spend { grant_id } => {
-                let (_, row) = self
-                    .with_status(&grant_id, Status::Active)
-                    .filter(|(grant, row)| Some(row.used) < grant.uses)?;
+            Change::RequireSame(loaded) => {
+                self.grants.get(&loaded.id).filter(|(_, row)| row.renewals == loaded.renewals)?;
+            }
+            Change::RequireActive(loaded) => {
+                self.active(&loaded)?;
+            }
+            Change::Spend(loaded) => {
+                let (_, row) = self.active(&loaded).filter(|(grant, row)| Some(row.used) < grant.uses)?;
                 row.used += 1;
             }
-            Change::Continue { grant_id, seq, call } => {
-                self.with_status(&grant_id, Status::Active)?;
+            Change::Continue { grant, seq, call } => {
+                self.active(&grant)?;
                 self.open_calls.get(&seq).filter(|open| **open == call)?;
                 self.open_calls.remove(&seq);
             }

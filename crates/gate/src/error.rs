@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::Arc};
 
 use regrant_core::evidence::Fault;
 
-use crate::{Record, source::Unreachable};
+use crate::{Bar, Record, source::Unreachable};
 
 /// An error that lies behind one of the gate's. It is shared, since one failed commit fails many requests.
 pub type Cause = Arc<dyn std::error::Error + Send + Sync>;
@@ -46,6 +46,12 @@ pub enum Error {
     /// The grant would be refused if it were used now. The record says why.
     #[error("the grant cannot be approved: {} ({})", .0.decision, .0.reason)]
     NotApprovable(Box<Record>),
+    /// The grant cannot be renewed, whatever its source says.
+    #[error("the grant cannot be renewed: {}", .0.in_words())]
+    NotRenewable(Bar),
+    /// A renewal was to accept only what had been shown, and the source says something else now.
+    #[error("the source no longer says what was shown; look at the grant again")]
+    ChangedSince,
     /// The agent can reach something that it must not.
     #[error("{0}")]
     Boundary(String),

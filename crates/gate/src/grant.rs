@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    Error, Status,
+    Delta, Error, Reason, State, Status,
     record::hours,
     source::Subject,
     support::{digest, offload},
@@ -37,6 +37,11 @@ pub struct Rules {
     /// A counter that never goes down.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// Pointers, each with `any_of`, `none_of` or both. Of a list, only the elements that these name are compared.
+    /// A source must meet them at issue. A grant has them with `"{recipient}"` and `"{subject}"` filled in.
+    #[serde(rename = "match", skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Value>))]
+    pub matches: BTreeMap<String, Json>,
 }
 
 /// Permission that rests on what a source said.
@@ -56,18 +61,33 @@ pub struct Grant {
     pub subject: Subject,
     /// What has been done to it.
     pub status: Status,
-    /// When its snapshot was taken.
+    /// What it is good for just now, as far as is known without a check.
+    #[serde(default = "active")]
+    pub state: State,
+    /// When it was first issued.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub issued_at: Timestamp,
     /// From then on it allows nothing.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub expires_at: Timestamp,
-    /// Its lifetime.
+    /// When it was last renewed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub renewed_at: Option<Timestamp>,
+    /// Until when its holder may renew it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub renew_until: Option<Timestamp>,
+    /// Its lifetime, from its issue and from each renewal.
     #[serde(serialize_with = "hours")]
     pub ttl_hours: f64,
     /// JSON Pointers into a call's arguments, and the values that they must have.
     #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Value>))]
     pub bind: BTreeMap<String, Json>,
+    /// Bounds on a call's arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<Object>>))]
+    pub limits: Option<Json>,
     /// Null if it may be used any number of times.
     pub uses: Option<u32>,
     /// How many uses were spent. Only a grant with a limit counts them.
@@ -88,7 +108,19 @@ pub struct Grant {
     pub source_snapshot: Option<Json>,
 }
 
+fn active() -> State {
+    State::Active
+}
+
 impl Grant {
+    /// When its snapshot was taken, and the hours that it lasts from then.
+    pub(crate) fn present_life(&self) -> (Timestamp, f64) {
+        match self.renewed_at {
+            Some(at) => (at, (self.expires_at.as_microsecond() - at.as_microsecond()) as f64 / 3.6e9),
+            None => (self.issued_at, self.ttl_hours),
+        }
+    }
+
     /// The grant as the agent's side may see it: with nothing that came from the source.
     pub fn without_values(self) -> Self {
         Self { source_snapshot: None, ..self }
@@ -116,6 +148,14 @@ pub struct IssueRequest {
     #[serde(default)]
     #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Value>))]
     pub bind: BTreeMap<String, Json>,
+    /// Bounds on a call's arguments: a list of objects with `at`, a pointer; some of `min`, `max`, `one_of` and
+    /// `under`; and optionally the `scope` of the calls that it applies to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<Object>>))]
+    pub limits: Option<Json>,
+    /// A duration such as "30d", from the issue, within which the grant's holder may renew it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renew_for: Option<String>,
     /// How many calls it allows. If left out: one if `pending`, otherwise any number.
     pub uses: Option<u32>,
     /// It allows nothing until an issuer approves it.
@@ -213,7 +253,7 @@ fn even_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Json>, D::Erro
 }
 
 /// Which grants to list.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct GrantFilter {
@@ -221,8 +261,13 @@ pub struct GrantFilter {
     pub limit: Option<u32>,
     /// The `next` of the page before.
     pub after: Option<String>,
-    /// Only those with this status.
-    pub status: Option<Status>,
+    /// Only those whose `state` is this.
+    #[serde(alias = "state")]
+    pub status: Option<State>,
+    /// Only those on this subject, or on one that has it among its names.
+    pub subject: Option<String>,
+    /// Only those on this source.
+    pub source: Option<String>,
     /// Only this recipient's.
     pub recipient: Option<String>,
     /// Only those whose request had this name.
@@ -237,4 +282,39 @@ pub struct GrantPage {
     pub grants: Vec<Grant>,
     /// Null on the last page.
     pub next: Option<String>,
+}
+
+/// What an issuer's renewal must still find.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RenewRequest {
+    /// A refusal of this grant. The source must still say what that showed.
+    pub record_id: Option<String>,
+    /// The `shown` of a preview. The source must still say what that showed.
+    pub shown: Option<String>,
+}
+
+/// What a renewal would accept, if it were made now.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RenewalPreview {
+    /// Pointers to what differs from the snapshot, in what both the grant's rules and the source's present ones compare.
+    pub changed: Vec<String>,
+    /// Those values. Null if nothing differs.
+    pub condition_delta: Option<Delta>,
+    /// False if the source has no `require`, `match` or `ceiling`, and so justifies any record.
+    pub is_selective: bool,
+    /// Stands for what was read.
+    pub shown: String,
+}
+
+/// Whether a grant's terms cover a call. Nothing was read or spent, so it permits nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Coverage {
+    /// A check would go on to read the source, at once or after a renewal by the holder.
+    pub covered: bool,
+    /// Why a check would be a BLOCK. Null if the call is covered.
+    pub reason: Option<Reason>,
 }

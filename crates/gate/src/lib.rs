@@ -26,9 +26,14 @@ pub use boundary::Boundary;
 pub use engine::{COMPONENT, Engine, WIT, wasmtime};
 pub use error::{Cause, Error, StoreError};
 pub use evidence::verify::{verify, verify_with_keys};
-pub use gate::{Builder, Gate, OwnFiles, Policy, Probe, Sample};
-pub use grant::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Rules};
+pub use gate::{
+    Builder, Definitions, Gate, NotRenewed, OwnFiles, Policy, Probe, Report, Sample, SourceReport, renewing,
+};
+pub use grant::{
+    CheckRequest, Coverage, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, RenewRequest,
+    RenewalPreview, Rules,
+};
 pub use record::{Delta, Record, Version};
-pub use regrant_core::{Advice, Decision, Outage, Reason, Status, evidence::Verified};
+pub use regrant_core::{Advice, Bar, Decision, Outage, Reason, State, Status, evidence::Verified};
 pub use source::Source;
 pub use store::Store;

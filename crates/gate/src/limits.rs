@@ -43,3 +43,12 @@ pub const CALL_FUEL: u64 = 40_000_000_000;
 
 /// A search holds a page of records, or one whole record with its values, so few run at once.
 pub const MAX_SEARCHES: usize = 2;
+
+/// A request starts over if its grant changes under it. Only a renewal can do that more than once.
+pub const MAX_ATTEMPTS: usize = 16;
+
+/// A report counts at most this many refusals of each decision, the newest. That takes a few seconds.
+pub const REPORTED_RECORDS: usize = 100_000;
+
+/// It looks at the values of at most this many, to find noise.
+pub const EXAMINED_RECORDS: usize = 500;

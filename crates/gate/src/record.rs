@@ -64,12 +64,22 @@ pub struct Record {
     /// Why the source was unreachable, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// True if the grant's holder may renew it, and that may lift this refusal. Otherwise absent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub renewable: bool,
+    /// False if the source is only observed, so that the call goes ahead in spite of this refusal. Otherwise absent.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub enforced: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Record {
-    /// The one place where a verdict becomes permission.
+    /// The one place where a verdict becomes permission: an ALLOW, or a refusal that is only observed.
     pub fn allows(&self) -> bool {
-        self.decision == Decision::Allow
+        self.decision == Decision::Allow || (!self.enforced && self.decision != Decision::Block)
     }
 
     /// The record as the agent's side may see it: nothing that came from the source but paths.
@@ -79,7 +89,7 @@ impl Record {
 
     /// What an agent should do about this decision, in a sentence with no value from the source.
     pub fn advice(&self) -> &'static str {
-        self.reason.advice_in_words()
+        self.reason.advice_in_words(self.renewable)
     }
 }
 

@@ -14,7 +14,7 @@ use wasm_bindgen::prelude::*;
 /// What is thrown.
 #[derive(Default)]
 pub struct Failure {
-    /// `invalid`, `unjustified` or `unreachable`.
+    /// `invalid`, `unjustified`, `unreachable` or `not_renewable`.
     code: &'static str,
     message: String,
     field: Option<String>,
@@ -128,11 +128,48 @@ pub fn check_reference(reference: &str) -> Result<(), Failure> {
 #[wasm_bindgen(js_name = writeNeeded)]
 pub fn write_needed(
     decision: &str,
+    goes_ahead: bool,
     is_continuation: bool,
     has_use_limit: bool,
 ) -> Result<Option<String>, Failure> {
-    Ok(core::Write::needed(decision.parse()?, is_continuation, has_use_limit)
+    Ok(core::Write::needed(decision.parse()?, goes_ahead, is_continuation, has_use_limit)
         .map(|write| write.code().to_owned()))
+}
+
+/// Whether a refusal is let through.
+#[wasm_bindgen(js_name = isLetThrough)]
+pub fn is_let_through(decision: &str, is_observed: bool, is_approved: bool) -> Result<bool, Failure> {
+    Ok(core::is_let_through(decision.parse()?, is_observed, is_approved))
+}
+
+/// What a grant is good for just now.
+#[wasm_bindgen(js_name = stateOf)]
+pub fn state_of(
+    status: &str,
+    is_expired: bool,
+    is_used_up: bool,
+    is_redefined: bool,
+    is_stale: bool,
+) -> Result<String, Failure> {
+    Ok(core::State::of(status.parse()?, is_expired, is_used_up, is_redefined, is_stale).code().to_owned())
+}
+
+/// A renewed grant's lifetime in hours, as a decimal. `renewal` is an object with the fields of the core's `Renewal`:
+/// times as RFC 3339, `ttl_hours`, and `uses` and `used` apart. If it is barred, the failure is `not_renewable`.
+#[wasm_bindgen(js_name = renewedLifetime)]
+pub fn renewed_lifetime(renewal: &str) -> Result<String, Failure> {
+    core::Renewal::parse(renewal)?.lifetime().map(|ttl| ttl.to_string()).map_err(|bar| Failure {
+        code: "not_renewable",
+        message: bar.in_words().to_owned(),
+        reason: Some(bar.code()),
+        ..Failure::default()
+    })
+}
+
+/// Pointers to what differs between a snapshot and a reading, by the snapshot's `compare` rules.
+#[wasm_bindgen]
+pub fn differences(compare: &str, snapshot: &str, reading: &str) -> Result<Vec<String>, Failure> {
+    Ok(core::Drift::between(snapshot, reading, &[compare])?.changed)
 }
 
 /// The grant that a request yields on a source's text, as the `grant` object of a case.

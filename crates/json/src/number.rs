@@ -1,6 +1,6 @@
 //! Numbers as exact decimals of any length.
 
-use std::fmt::Write;
+use std::{cmp::Ordering, fmt::Write};
 
 /// An exponent of this many digits fits an `i128`, with room for the shift of the decimal point.
 pub(crate) const MAX_EXPONENT_DIGITS: usize = 30;
@@ -35,6 +35,14 @@ impl Decimal {
         digits.truncate(length);
         let exponent = exponent.parse::<i128>().unwrap_or(0).saturating_add(shift);
         Self { negative: raw.starts_with('-'), digits, exponent }
+    }
+
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let sign = |number: &Self| if number.negative { -1 } else { i8::from(!number.digits.is_empty()) };
+        // The place of the first digit decides, and then the digits from there on.
+        let first_place = |number: &Self| number.exponent.saturating_add(number.digits.len() as i128);
+        let size = first_place(self).cmp(&first_place(other)).then_with(|| self.digits.cmp(&other.digits));
+        sign(self).cmp(&sign(other)).then(if self.negative { size.reverse() } else { size })
     }
 
     pub fn to_u64(&self) -> Option<u64> {

@@ -1,6 +1,6 @@
 //! Reading and marking the values of a document.
 
-use std::{borrow::Cow, iter, ops::Range};
+use std::{borrow::Cow, cmp::Ordering, iter, ops::Range};
 
 use crate::{
     Document, line_and_column,
@@ -172,6 +172,25 @@ impl<'a> Value<'a> {
     /// Makes this value read as `null`. Only for use on a child inside [`Self::retain`].
     pub fn blank(self) {
         self.node.kind.set(Kind::Null);
+    }
+
+    /// Hides the members or elements that `keep` refuses, and leaves nothing in their place. `keep` is given what
+    /// [`Self::retain`] gives it.
+    pub fn remove_unless(self, mut keep: impl FnMut(Result<&str, usize>, Self) -> bool) {
+        self.flag(LOOSE);
+        self.members()
+            .filter(|(name, value)| !keep(Ok(name), *value))
+            .for_each(|(_, value)| value.flag(HIDDEN));
+        let elements = self.elements().enumerate();
+        elements
+            .filter(|(index, element)| !keep(Err(*index), *element))
+            .for_each(|(_, element)| element.flag(HIDDEN));
+    }
+
+    /// How two numbers compare, exactly. None unless both are numbers.
+    pub fn compare_number(self, other: Self) -> Option<Ordering> {
+        let number = |value: Self| (value.kind() == Kind::Number).then(|| Decimal::new(value.raw()));
+        Some(number(self)?.compare(&number(other)?))
     }
 
     /// Hides the members or elements that `keep` refuses. `keep` is given the key, or else the index.

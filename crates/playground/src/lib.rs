@@ -5,6 +5,7 @@
 use regrant_core::{
     Noise, Reason,
     evidence::{Checks, Values, Verified, Verifier},
+    limits::RECORD_LEVELS,
     packet,
 };
 use regrant_json::{Document, Value};
@@ -110,7 +111,8 @@ impl LogRecords {
         if self.0.take(line, &Deferred::default()).map_err(|fault| fault.to_string())? {
             return Ok(None);
         }
-        let document = Document::parse_envelope(line, 6).map_err(|error| error.fault.to_string())?;
+        let document =
+            Document::parse_envelope(line, RECORD_LEVELS).map_err(|error| error.fault.to_string())?;
         let root = document.root();
         if root.get("kind").and_then(Value::as_str).is_some_and(|kind| kind == "anchor") {
             self.0 = Values::default();

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     SigningKeys,
-    database::{Database, Statement, Transaction, damaged, sql},
+    database::{Database, Statement, Transaction, damaged, microseconds, sql},
     limits::MAX_HOSTS,
     packed::NewRecord,
     search,
@@ -103,7 +103,7 @@ impl Chain {
             self.head.seq,
             evidence.json.len() as u64,
             record.open_call.as_ref(),
-            search::microseconds(evidence.at),
+            microseconds(evidence.at),
             search::keys_to_bytes(&evidence.search_keys),
             record.pack(&self.head.hash, value_ids),
         )

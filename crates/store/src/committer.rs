@@ -1,13 +1,16 @@
 //! One group of writes, as one transaction.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
 use regrant_gate::{Error, StoreError, evidence::Seal, store::Timeline, support::mutex::lock};
 
 use crate::{
     SigningKeys,
     chain::Chain,
-    database::{Database, Transaction},
+    database::{Database, Transaction, sql},
     head_file::{HOW_TO_RESTORE, HeadFile, Noted},
     values::KnownValues,
     write::Write,
@@ -133,7 +136,7 @@ async fn test_conditions(
     // None where the database has yet to say.
     let mut known = Vec::with_capacity(group.len());
     let mut conditions = Vec::new();
-    for write in group {
+    for write in group.iter_mut() {
         if write.lifetime.is_some_and(|lifetime| times.past_expiry(lifetime).is_some()) {
             known.push(Some(false));
             continue;
@@ -145,8 +148,19 @@ async fn test_conditions(
         conditions.extend(write.condition.take());
     }
     let mut answers = transaction.run(conditions).await?.into_iter();
-    Ok(known
-        .into_iter()
-        .map(|known| known.unwrap_or_else(|| answers.next().is_some_and(|rows| !rows.is_empty())))
-        .collect())
+    let mut passed = Vec::with_capacity(group.len());
+    // What this group has made of each grant whose staleness it changes.
+    let mut marked = HashMap::new();
+    for (write, known) in group.iter_mut().zip(known) {
+        let row = known.is_none().then(|| answers.next()?.pop()).flatten();
+        passed.push(known.unwrap_or(row.is_some()));
+        if let Some(((grant, is_stale), mut row)) = write.staleness.take().zip(row)
+            && is_stale != marked.get(&grant.id).copied().unwrap_or(row.maybe_number() == Some(1))
+        {
+            let mark = "UPDATE grants SET stale = $1 WHERE id = $2 AND renewals = $3";
+            write.effects.push(sql!(mark, u64::from(is_stale), &grant.id, grant.renewals));
+            marked.insert(grant.id, is_stale);
+        }
+    }
+    Ok(passed)
 }

@@ -1,6 +1,7 @@
 //! The little that the store asks of a database.
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use regrant_gate::{Boundary, Error, StoreError, source::Unreachable};
 
 #[derive(Clone, Debug)]
@@ -115,6 +116,11 @@ impl Row {
     pub fn number(&mut self) -> Result<u64, Error> {
         self.maybe_number().ok_or_else(damaged)
     }
+}
+
+/// A time as a column has it: in microseconds since 1970.
+pub fn microseconds(time: Timestamp) -> u64 {
+    time.as_microsecond().try_into().unwrap_or(0)
 }
 
 pub fn damaged() -> Error {

@@ -1,15 +1,14 @@
 //! Reading grants.
 
 use regrant_gate::{
-    Error, GrantFilter, Status,
-    store::{Found, GrantRow, Holder, Lookup, Page},
+    Error,
+    store::{Found, GrantRow, Holder, Lookup},
     support::offload,
 };
 
 use crate::{
     SqlStore,
     database::{Row, Statement, damaged, sql},
-    limits::PAGE_BYTES,
 };
 
 /// The columns of a [`GrantRow`], and then the grant's id and size.
@@ -17,7 +16,7 @@ macro_rules! select_grants {
     ($body:literal) => {
         concat!(
             "SELECT ", $body, ", status, used, approved_by, approver, (SELECT highest FROM counters WHERE counters.id = counter), \
-             issued_after, id, size FROM grants "
+             issued_after, renewals, stale, id, size, source FROM grants "
         )
     };
 }
@@ -31,6 +30,8 @@ fn grant_row(row: &mut Row) -> Result<GrantRow, Error> {
         approver: row.maybe_text(),
         highest_version: row.maybe_number(),
         issued_after: row.number()?,
+        renewals: row.number()?,
+        is_stale: row.number()? == 1,
     })
 }
 
@@ -73,54 +74,11 @@ impl SqlStore {
         if size == grant.body.len() as u64 {
             return Ok(Some(Found::Small(grant)));
         }
-        // The source's name comes before anything large, and no string can hold these quotes unescaped.
-        let source = grant.body.split_once(r#"","source":""#).and_then(|(_, rest)| rest.split_once('"'));
-        Ok(Some(Found::Large { id, size: size as usize, source: source.map(|(name, _)| name.to_owned()) }))
+        Ok(Some(Found::Large { id, size: size as usize, source: row.maybe_text() }))
     }
 
     pub(crate) async fn find_holder(&self, lookup: Lookup<'_>) -> Result<Option<Holder>, Error> {
         let row = self.first(look_up!(lookup, "SELECT id, recipient FROM grants ")).await?;
         row.map(|mut row| Ok(Holder { grant_id: row.text()?, recipient: row.text()? })).transpose()
-    }
-
-    pub(crate) async fn list_grants(&self, filter: &GrantFilter, limit: u64) -> Result<Page, Error> {
-        // The first condition of each is one that an index serves.
-        macro_rules! matching {
-            ($indexed:literal) => {
-                concat!(
-                    "SELECT id, size FROM grants WHERE id < $1 AND status = coalesce($2, status) AND recipient = coalesce($3, recipient) \
-                     AND (CAST($4 AS TEXT) IS NULL OR idempotency_key = $4) ", $indexed, " ORDER BY id DESC LIMIT $5"
-                )
-            };
-        }
-        let GrantFilter { after, status, recipient, idempotency_key, .. } = filter;
-        let query = match (idempotency_key, recipient, status) {
-            (Some(_), ..) => matching!("AND idempotency_key = $4"),
-            (_, Some(_), _) => matching!("AND recipient = $3"),
-            (.., Some(Status::Pending | Status::Revoked)) => {
-                matching!("AND status = $2 AND status <> 'active'")
-            }
-            _ => matching!(""),
-        };
-        // Every id starts with "g".
-        let after = after.as_deref().unwrap_or("h");
-        let found = sql!(
-            query,
-            after,
-            status.map(Status::code),
-            recipient.as_ref(),
-            idempotency_key.as_ref(),
-            limit + 1
-        );
-        let (mut page, mut bytes) = (Vec::new(), 0);
-        for mut row in self.database.query(found.long()).await? {
-            if page.len() as u64 == limit || bytes > PAGE_BYTES {
-                return Ok(Page { grants: page, has_more: true });
-            }
-            let (id, size) = (row.text()?, row.number()?);
-            bytes += size;
-            page.push((id, size as usize));
-        }
-        Ok(Page { grants: page, has_more: false })
     }
 }

@@ -12,6 +12,7 @@ mod grants;
 mod head_file;
 mod keys;
 mod limits;
+mod listing;
 mod log;
 mod packed;
 #[cfg(feature = "postgres")]

@@ -6,10 +6,12 @@ use async_trait::async_trait;
 use bytes::BytesMut;
 use deadpool_postgres::PoolError;
 use futures_util::{TryFutureExt, future::try_join_all};
+use jiff::Timestamp;
 use regrant_gate::{
     Boundary, Error, Outage, StoreError,
     evidence::{KeyChange, SigningKey},
     source::Unreachable,
+    store::LiveGrants,
 };
 use regrant_sources::{
     boundary::postgres::Catalog,
@@ -21,7 +23,9 @@ use crate::{
     Restored, SigningKeys, SqlStore,
     database::{Database, Row, Statement, Transaction, Value},
     head_file::HeadFile,
-    keys, restore, schema,
+    keys,
+    listing::count_live,
+    restore, schema,
 };
 
 /// No caller waits longer than this for one step, even if the network has gone silent.
@@ -71,6 +75,11 @@ impl SqlStore {
         Ok(restored)
     }
 
+    /// Counts the live grants of a PostgreSQL store, and writes nothing.
+    pub async fn count_live_in_postgres(settings: PostgresStore) -> Result<LiveGrants, Error> {
+        count_live(&Postgres::new(settings)?, Timestamp::now()).await
+    }
+
     /// Has `new` take over the signing of a PostgreSQL store. Hosts may be using it.
     pub async fn change_postgres_key(
         settings: PostgresStore,
@@ -117,19 +126,10 @@ async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, PoolErr
 }
 
 impl Postgres {
+    /// Connects, and creates the schema if there is none.
     pub async fn open(settings: PostgresStore) -> Result<Self, Error> {
-        let session = [
-            // Unless it is named, the temporary schema comes first, and a pooler's session may have another client's.
-            ("search_path", "regrant, pg_temp"),
-            ("synchronous_commit", "on"),
-            // A host that freezes with the lock must not stop the others for long.
-            ("idle_in_transaction_session_timeout", "'5s'"),
-        ];
-        let pool = |size| {
-            Pool::new(&settings.url, settings.ca_file.as_deref(), &session, size)
-                .map_err(|error| error.or_within("store"))
-        };
-        let (readers, writers) = (pool(8)?, pool(1)?);
+        let database = Self::new(settings)?;
+        let writers = &database.writers;
         // The lock keeps hosts that start together from racing. Asking first needs no CREATE on the database.
         let create = format!(
             "{} SELECT pg_advisory_xact_lock(7468); \
@@ -142,8 +142,24 @@ impl Postgres {
             Error::Store(why) => Error::store_while(&writers.address, why),
             other => other,
         })?;
+        Ok(database)
+    }
+
+    fn new(settings: PostgresStore) -> Result<Self, Error> {
+        let session = [
+            // Unless it is named, the temporary schema comes first, and a pooler's session may have another client's.
+            ("search_path", "regrant, pg_temp"),
+            ("synchronous_commit", "on"),
+            // A host that freezes with the lock must not stop the others for long.
+            ("idle_in_transaction_session_timeout", "'5s'"),
+        ];
+        let pool = |size| {
+            Pool::new(&settings.url, settings.ca_file.as_deref(), &session, size)
+                .map_err(|error| error.or_within("store"))
+        };
+        let (readers, writers) = (pool(8)?, pool(1)?);
         let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors, sessions, \
-                      shared_values, search_blocks, search_buckets, anchor_states, key_changes";
+                      shared_values, search_blocks, search_buckets, anchor_states, key_changes, subjects";
         let catalog = settings
             .agent_role
             .map(|role| Catalog::new(readers.clone(), role, tables.to_owned(), settings.trust).secret());

@@ -9,7 +9,7 @@ use regrant_gate::{
 
 use crate::{
     SqlStore,
-    database::{Value, damaged, sql},
+    database::{Value, damaged, microseconds, sql},
     limits::DELETE_ROWS,
     packed::NewRecord,
     search,
@@ -48,7 +48,7 @@ impl SqlStore {
         self.delete_records(through.seq).await?;
         let swept = self.writer.commit(Write { begins_sweep: true, ..Write::default().urgent() }).await?;
         self.delete_values(through.seq, swept.unwrap_or(0)).await?;
-        self.delete_grants(passed.as_second().unsigned_abs().saturating_sub(KEEP_EXPIRED_DAYS * 86_400)).await
+        self.delete_grants(microseconds(passed).saturating_sub(KEEP_EXPIRED_DAYS * 86_400_000_000)).await
     }
 
     async fn add_anchor(&self, through: &Seal, state: &[String], record: Evidence) -> Result<(), Error> {
@@ -111,11 +111,13 @@ impl SqlStore {
                 .collect::<Result<_, _>>()?;
             let Some(last) = grant_ids.last() else { return Ok(()) };
             after = last.clone();
+            // It may have been renewed since it was found.
             let deletes = grant_ids.iter().flat_map(|id| {
                 [
-                    sql!("DELETE FROM tokens WHERE grant_id = $1", id),
-                    sql!("DELETE FROM sessions WHERE grant_id = $1", id),
-                    sql!("DELETE FROM grants WHERE id = $1", id),
+                    sql!("DELETE FROM grants WHERE id = $1 AND expires_at < $2", id, expired_before),
+                    sql!("DELETE FROM tokens WHERE grant_id = $1 AND NOT EXISTS (SELECT 1 FROM grants WHERE id = $1)", id),
+                    sql!("DELETE FROM sessions WHERE grant_id = $1 AND NOT EXISTS (SELECT 1 FROM grants WHERE grants.id = $1)", id),
+                    sql!("DELETE FROM subjects WHERE grant_id = $1 AND NOT EXISTS (SELECT 1 FROM grants WHERE id = $1)", id),
                 ]
             });
             self.writer.commit(Write::of(deletes.collect()).urgent()).await?;

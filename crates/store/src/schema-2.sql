@@ -5,6 +5,24 @@ CREATE INDEX sessions_by_grant ON sessions (grant_id);
 -- The number of the last record before a grant's issue. The times of later ones can expire it.
 ALTER TABLE grants ADD COLUMN issued_after BIGINT NOT NULL DEFAULT 0;
 
+-- `definition` stands for the source's name, address and rules. `stale` is 1 if the last check found a change.
+-- `expires_at` is now in microseconds. schema.rs fills these in, from each grant's body.
+ALTER TABLE grants ADD COLUMN renewals BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE grants ADD COLUMN stale BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE grants ADD COLUMN source TEXT NOT NULL DEFAULT '';
+ALTER TABLE grants ADD COLUMN definition BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX grants_that_are_stale ON grants (id) WHERE stale = 1;
+
+-- The body goes last, since SQLite reads a row from its start.
+ALTER TABLE grants RENAME COLUMN body TO old_body;
+ALTER TABLE grants ADD COLUMN body TEXT NOT NULL DEFAULT '';
+UPDATE grants SET body = old_body, old_body = '';
+ALTER TABLE grants DROP COLUMN old_body;
+
+-- A digest of each name in a grant's subject.
+CREATE TABLE subjects (name TEXT NOT NULL, grant_id TEXT NOT NULL, PRIMARY KEY (name, grant_id)) /* WITHOUT ROWID */;
+CREATE INDEX subjects_by_grant ON subjects (grant_id);
+
 -- Checkpoints are in the order of `position`, whatever the clock did. `state` is JSON: see chain.rs.
 ALTER TABLE checkpoints RENAME COLUMN minute TO position;
 ALTER TABLE checkpoints ADD COLUMN minute BIGINT NOT NULL DEFAULT 0;

@@ -6,9 +6,14 @@ use jiff::Timestamp;
 use regrant_gate::{
     Error, StoreError,
     evidence::{Head, PublicKey, SigningKey, seal_line},
+    store::NewGrant,
 };
 
-use crate::database::{Database, damaged, sql};
+use crate::{
+    database::{Database, Transaction, damaged, microseconds, sql},
+    limits::PAGE_BYTES,
+    write::add_subject,
+};
 
 /// The one table that comes before any version. It says which version the rest is.
 pub const META: &str = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)";
@@ -49,6 +54,9 @@ pub async fn migrate(
     for script in MIGRATIONS.iter().skip(found) {
         transaction.run_script(script).await?;
     }
+    if found == 1 {
+        fill_in_grants(&mut *transaction).await?;
+    }
     let mut statements = vec![sql!(SET, "schema", newest.to_string())];
     if found == 0 {
         let start = seal_line(&key.checkpoint(&Head::default(), Timestamp::now()))?;
@@ -60,4 +68,31 @@ pub async fn migrate(
     transaction.run(statements).await?;
     transaction.commit().await?;
     Ok(Meta { public_key, is_backup: meta.contains_key("backup") })
+}
+
+/// Gives the grants of schema 1 the columns that only their bodies had.
+async fn fill_in_grants(transaction: &mut dyn Transaction) -> Result<(), Error> {
+    let mut after = String::new();
+    loop {
+        let sizes = sql!("SELECT id, size FROM grants WHERE id > $1 ORDER BY id LIMIT 1000", &after);
+        let (mut last, mut bytes) = (None, 0);
+        for mut row in transaction.run(vec![sizes]).await?.into_iter().flatten() {
+            if bytes < PAGE_BYTES {
+                last = Some(row.text()?);
+                bytes += row.number()?;
+            }
+        }
+        let Some(last) = last else { return Ok(()) };
+        let mut writes = Vec::new();
+        let bodies = sql!("SELECT body FROM grants WHERE id > $1 AND id <= $2", after, &last);
+        for mut row in transaction.run(vec![bodies]).await?.into_iter().flatten() {
+            // One that cannot be read fails when it is used, as it did, and must not stop the others.
+            let Ok(grant) = NewGrant::of_body(&row.text()?) else { continue };
+            writes.extend(add_subject(&grant));
+            let fill = "UPDATE grants SET source = $1, definition = $2, expires_at = $3 WHERE id = $4";
+            writes.push(sql!(fill, grant.source, grant.definition, microseconds(grant.expires_at), grant.id));
+        }
+        transaction.run(writes).await?;
+        after = last;
+    }
 }

@@ -8,10 +8,13 @@ use std::{
 use async_trait::async_trait;
 use jiff::Timestamp;
 use regrant_gate::{
-    Boundary, Error, GrantFilter, Status, Store, StoreError,
+    Boundary, Error, Status, Store, StoreError,
     evidence::{Evidence, PublicKey, Seal},
     source::Unreachable,
-    store::{End, Entry, Export, Found, GrantRow, Holder, Lifetime, Lookup, Matches, Page, Search, Timeline},
+    store::{
+        End, Entry, Export, Found, GrantRow, Holder, Lifetime, Listing, LiveGrants, Lookup, Matches, Page,
+        Search, Timeline,
+    },
     support::{mutex::lock, random},
 };
 
@@ -21,6 +24,7 @@ use crate::{
     database::{Database, Row, Statement, damaged, sql},
     head_file::{HOW_TO_RESTORE, HeadFile},
     keys::wrong_key,
+    listing::count_live,
     schema,
     search::Indexing,
     write::Write,
@@ -140,8 +144,12 @@ impl Store for SqlStore {
         self.load_grant(grant_id, size).await
     }
 
-    async fn page(&self, filter: &GrantFilter, limit: u32) -> Result<Page, Error> {
-        self.list_grants(filter, limit.into()).await
+    async fn page(&self, listing: &Listing<'_>) -> Result<Page, Error> {
+        self.list_grants(listing).await
+    }
+
+    async fn count_live(&self, now: Timestamp) -> Result<LiveGrants, Error> {
+        count_live(&*self.database, now).await
     }
 
     async fn holder(&self, lookup: Lookup<'_>) -> Result<Option<Holder>, Error> {

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use regrant_gate::{Error, evidence::SharedValue};
+use regrant_gate::{Error, evidence::SharedValue, support::digest::prefix};
 
 use crate::{
     SqlStore,
@@ -16,11 +16,6 @@ use crate::{
     packed,
     write::Write,
 };
-
-/// The first 60 bits of a digest.
-fn prefix(digest: &str) -> u64 {
-    digest.get(..15).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0)
-}
 
 /// The ids of values, by their digests.
 pub type Ids = HashMap<String, u64>;

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use regrant_gate::{
     Error, Status, Store, StoreError,
     evidence::{Evidence, SigningKey},
-    store::{Change, End, Entry, Lifetime, Lookup, NewGrant},
+    store::{Change, End, Entry, Lifetime, Loaded, Lookup, NewGrant},
 };
 use regrant_store::SqlStore;
 
@@ -33,7 +33,10 @@ fn issue(id: &str, status: Status, uses: Option<u64>) -> Change {
         id: id.to_owned(),
         status,
         uses,
-        expires_at: u64::from(u32::MAX),
+        expires_at: Timestamp::MAX,
+        source: "roles".to_owned(),
+        subject: "agent".into(),
+        definition: 1,
         recipient: "agent".to_owned(),
         requested_by: "ops".to_owned(),
         idempotency_key: Some("once".to_owned()),
@@ -44,7 +47,7 @@ fn issue(id: &str, status: Status, uses: Option<u64>) -> Change {
 }
 
 fn spend() -> Change {
-    Change::Spend { grant_id: "g".to_owned() }
+    Change::Spend(Loaded { id: "g".to_owned(), renewals: 0 })
 }
 
 fn revoke() -> Change {
@@ -121,4 +124,17 @@ async fn another_key_does_not_open_it() {
     open(folder.path()).await.unwrap().close().await.unwrap();
     fs::remove_file(folder.path().join("key")).unwrap();
     assert!(matches!(open(folder.path()).await, Err(Error::Store(StoreError::WrongKey(_)))));
+}
+
+#[tokio::test]
+async fn a_renewal_loses_to_a_revocation_and_turns_down_what_rested_on_the_old_snapshot() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    let Change::Issue { grant, .. } = issue("g", Status::Active, Some(9)) else { panic!() };
+    let renew =
+        |renewals| Change::Renew { old: Loaded { id: "g".to_owned(), renewals }, grant: grant.clone() };
+    let changes =
+        [issue("g", Status::Active, Some(9)), spend(), renew(0), spend(), renew(0), revoke(), renew(1)];
+    let numbers = join_all(changes.map(|change| commit(&store, change))).await;
+    assert_eq!(numbers, [Some(1), Some(2), Some(3), None, None, Some(4), None]);
 }

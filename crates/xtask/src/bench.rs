@@ -21,6 +21,8 @@ pub fn run_named(names: &[String]) -> Result<()> {
             ("million", || host("host/bench.mjs million")),
             ("mcp", || host("mcp.mjs")),
             ("overload", || host("overload/bench.mjs")),
+            ("bytes", || host("evidence/bench.mjs bytes")),
+            ("search", || host("evidence/bench.mjs search")),
             ("soak", || host("host/bench.mjs soak")),
         ],
         names,

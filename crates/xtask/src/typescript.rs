@@ -1,6 +1,6 @@
 //! The npm package's decisions, reasons, advice and limits, written from the core's.
 
-use regrant_core::{Advice, Decision, Outage, Reason, Status, Write, limits};
+use regrant_core::{Advice, Bar, Decision, Outage, Reason, State, Status, Write, limits};
 
 fn union(name: &str, codes: impl Iterator<Item = &'static str>) -> String {
     format!("export type {name} ={};\n", codes.map(|code| format!("\n  | \"{code}\"")).collect::<String>())
@@ -32,6 +32,8 @@ pub fn module() -> String {
         union("BlockReason", blocks.map(Reason::code)),
         union("Outage", codes(Outage::CODES)),
         union("Status", codes(Status::CODES)),
+        union("State", codes(State::CODES)),
+        union("RenewalBar", codes(Bar::CODES)),
         union("Write", codes(Write::CODES)),
         union("Advice", codes(Advice::CODES)),
         format!(

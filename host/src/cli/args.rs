@@ -2,11 +2,12 @@
 
 use std::{net::SocketAddr, path::PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, builder::PossibleValuesParser};
 use jiff::Timestamp;
+use regrant_core::evidence::KINDS;
 use serde_json::value::RawValue;
 
-use crate::{Decision, Error, Json, Status, evidence::typed_time, source::Subject};
+use crate::{Decision, Error, Json, State, config::McpApproval, evidence::typed_time, source::Subject};
 
 /// Checks that the facts behind an AI agent's grant still hold, at the moment of use.
 #[derive(Parser)]
@@ -21,7 +22,7 @@ Start with:
 Commands that talk to a host find it through REGRANT_URL and REGRANT_KEY, or else through regrant.toml.
 
 Exit codes:
-  0 ALLOW, or done    10 BLOCK    11 REFUSED_STALE    12 REFUSED_UNREACHABLE    2 bad input    1 the gate failed"
+  0 go ahead, or done    10 BLOCK    11 REFUSED_STALE    12 REFUSED_UNREACHABLE    2 bad input    1 the gate failed"
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -115,6 +116,18 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         approver: Option<String>,
     },
+    /// Give a grant a new snapshot, its source's present rules and a new lifetime, under the same token
+    #[command(
+        after_help = "Examples:\n  regrant renew GRANT_ID\n  regrant renew GRANT_ID --record-id r-12\n  regrant renew --source roles --dry-run"
+    )]
+    Renew(Renew),
+    /// Show what was refused, or would have been, on each source, and rules for what looks like noise
+    #[command(after_help = "Example:\n  regrant report --since 7d")]
+    Report {
+        /// How long ago, such as 7d; a date, in UTC; or RFC 3339 [default: all of the log]
+        #[arg(long, value_name = "TIME", value_parser = past_time)]
+        since: Option<Timestamp>,
+    },
     /// Revoke a grant, or turn down a pending one
     #[command(after_help = "Example:\n  regrant revoke GRANT_ID")]
     Revoke { grant_id: String },
@@ -141,17 +154,11 @@ pub enum Command {
     },
     /// Guard a stdio MCP server, as a client of a running host
     #[command(
-        after_help = "It reads REGRANT_URL, REGRANT_KEY (a checker key), REGRANT_GRANT and REGRANT_RECIPIENT.\n\n\
-                            Example:\n  regrant mcp --scope read_text_file=files:read -- mcp-server-filesystem /srv/files"
+        after_help = "It reads REGRANT_URL, REGRANT_KEY (a checker key), and the token from REGRANT_GRANT or, for each call, from the \
+                      file REGRANT_GRANT_FILE. The recipient is REGRANT_RECIPIENT, or else the grant's own.\n\n\
+                      Example:\n  regrant mcp --scope read_text_file=files:read -- mcp-server-filesystem /srv/files"
     )]
-    Mcp {
-        /// Give a tool a scope other than tool:NAME
-        #[arg(long = "scope", value_name = "TOOL=SCOPE", value_parser = pair)]
-        scopes: Vec<(String, String)>,
-        /// The server's command
-        #[arg(last = true, required = true)]
-        command: Vec<String>,
-    },
+    Mcp(Mcp),
     /// Serve the browser playground
     #[command(after_help = "Example:\n  regrant playground --listen 127.0.0.1:8080")]
     Playground {
@@ -167,6 +174,44 @@ pub enum Command {
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(regrant completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Mcp {
+    /// Give a tool a scope other than tool:NAME
+    #[arg(long = "scope", value_name = "TOOL=SCOPE", value_parser = pair)]
+    pub scopes: Vec<(String, String)>,
+    /// Each call of this tool waits for approval
+    #[arg(long = "approve", value_name = "TOOL", requires = "approval_source")]
+    pub approved_tools: Vec<String>,
+    /// What an approval rests on; the key needs it in its `requests`
+    #[arg(long, value_name = "NAME", requires = "approved_tools")]
+    pub approval_source: Option<String>,
+    /// How long a call may wait and then be made
+    #[arg(long, value_name = "DURATION", default_value_t = McpApproval::default_ttl())]
+    pub approval_ttl: String,
+    /// The server's command
+    #[arg(last = true, required = true)]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Renew {
+    /// The grant
+    #[arg(required_unless_present = "source", conflicts_with = "source")]
+    pub grant_id: Option<String>,
+    /// Only if the source still says what this refusal showed
+    #[arg(long, visible_alias = "record", requires = "grant_id", conflicts_with = "dry_run")]
+    pub record_id: Option<String>,
+    /// Each grant on this source that is redefined or stale, and that it still justifies
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// Show what would be renewed, and renew nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// With --source: do not ask before accepting changed facts, even where no rule has judged them
+    #[arg(long, short, requires = "source")]
+    pub yes: bool,
 }
 
 #[derive(Args)]
@@ -201,6 +246,12 @@ pub struct Issue {
     /// A value that a call's arguments must have, such as /amount=40 or '/to="acme"'
     #[arg(long, value_name = "POINTER=JSON", value_parser = binding)]
     pub bind: Vec<(String, Json)>,
+    /// A bound on a call's arguments, such as '{"at":"/amount","max":100}'; it can be repeated, or be a list
+    #[arg(long = "limit", visible_alias = "limits", value_name = "JSON", value_parser = json)]
+    pub limits: Vec<Json>,
+    /// Its holder may renew it for this long, such as 30d
+    #[arg(long, value_name = "DURATION")]
+    pub renew_for: Option<String>,
     /// How many calls it allows [default: any number, or 1 if pending]
     #[arg(long, value_name = "COUNT")]
     pub uses: Option<u32>,
@@ -210,6 +261,9 @@ pub struct Issue {
     /// Repeating this gives a further token for the same grant
     #[arg(long, value_name = "KEY")]
     pub idempotency_key: Option<String>,
+    /// Your own name for the call that it is asked for, by which its record can be found
+    #[arg(long, value_name = "TEXT")]
+    pub reference: Option<String>,
 }
 
 #[derive(Args)]
@@ -237,11 +291,17 @@ pub struct Check {
 #[derive(Args)]
 pub struct Grants {
     /// Show this grant in full
-    #[arg(conflicts_with_all = ["status", "recipient", "after"])]
+    #[arg(conflicts_with_all = ["status", "recipient", "subject", "source", "after"])]
     pub grant_id: Option<String>,
-    /// Only active, pending or revoked ones
+    /// Only those that are active, stale, redefined, pending, expired, used_up or revoked
+    #[arg(long, visible_alias = "state", value_parser = |text: &str| text.replace([' ', '-'], "_").parse::<State>())]
+    pub status: Option<State>,
+    /// Only those on this subject
     #[arg(long)]
-    pub status: Option<Status>,
+    pub subject: Option<String>,
+    /// Only those on this source
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
     /// Only this recipient's
     #[arg(long)]
     pub recipient: Option<String>,
@@ -329,8 +389,8 @@ pub struct Records {
     /// The caller's own name for a call
     #[arg(long, value_name = "TEXT")]
     pub reference: Option<String>,
-    /// Such as decision, issue, issue_refusal or revocation
-    #[arg(long)]
+    /// Only records of this kind
+    #[arg(long, value_parser = PossibleValuesParser::new(KINDS))]
     pub kind: Option<String>,
     /// At or after this time: how long ago, such as 2h; a date, in UTC; or RFC 3339
     #[arg(long, value_name = "TIME", value_parser = past_time)]

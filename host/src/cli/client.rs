@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::Failure;
 use crate::{
-    CheckRequest, Record,
+    CheckRequest, Grant, Record,
     config::{Config, values::DEFAULT_LISTEN},
+    serve::renewal::Holder,
 };
 
 /// Longer than any source's time-out and a commit together.
@@ -36,8 +37,8 @@ pub struct Client {
 /// The parts of a problem document that the command line uses.
 #[derive(Deserialize)]
 pub struct Problem {
-    detail: String,
-    code: String,
+    pub detail: String,
+    pub code: String,
     pub record: Option<Record>,
 }
 
@@ -175,6 +176,16 @@ impl Client {
             query.append_pair(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         }
         self.get(&format!("{path}?{}", query.finish())).await
+    }
+
+    /// Renews the grant of a call, as its holder.
+    pub async fn renew(&self, call: &CheckRequest) -> Result<Result<Grant, Problem>, Failure> {
+        let holder = Holder {
+            token: call.token.clone().unwrap_or_default(),
+            recipient: call.recipient.clone(),
+            reference: call.reference.clone(),
+        };
+        self.ask(Method::POST, "/v1/renew", Some(&holder), &[StatusCode::OK]).await
     }
 
     pub async fn check(&self, request: &CheckRequest) -> Result<Record, Failure> {

@@ -1,7 +1,7 @@
 //! `regrant doctor`: what each source does when it is read, before any grant rests on it.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
@@ -23,6 +23,10 @@ const PAUSE: Duration = Duration::from_millis(275);
 #[derive(Default, Serialize)]
 struct Finding {
     source: String,
+    /// `enforce` or `observe`.
+    mode: &'static str,
+    /// The live grants that were issued on another address or other rules. Null if the store was not read.
+    redefined_grants: Option<u64>,
     /// Null if it was not read.
     reachable: Option<bool>,
     latency_ms: Option<f64>,
@@ -41,24 +45,40 @@ struct Report {
     gate_boundary: Option<Boundary>,
     gate_problem: Option<String>,
     sources: Vec<Finding>,
+    /// How many live grants each source has that the configuration does not.
+    removed_sources: BTreeMap<String, u64>,
 }
 
 pub async fn run(config: &Config, subject: Option<Subject>, only: Option<&str>, json: bool) -> Outcome {
     let engine = Engine::for_few_calls()?;
     only.map(|name| config.source(name)).transpose()?;
     let chosen = config.sources.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
+    // The store may be older than this release, or closed to this account. The sources can be examined without it.
+    let live = config.state.count_live().await.ok().flatten();
     let mut probes = Vec::new();
     for (name, (source, policy)) in chosen {
         let probe = Probe::new(&engine, source.clone(), policy.clone());
         let probe = probe.map_err(|error| config.locate(error.within(&format!("sources.{name}"))))?;
-        probes.push(examine(name, &**source, policy, probe, subject.as_ref()));
+        let definitions = probe.definitions(name);
+        let redefined =
+            live.as_ref().map(|live| live.by_source(|definition| !definitions.contains(&definition)));
+        let finding = Finding {
+            source: name.clone(),
+            mode: if policy.observe { "observe" } else { "enforce" },
+            redefined_grants: redefined.map(|counts| counts.get(name).copied().unwrap_or(0)),
+            ..Finding::default()
+        };
+        probes.push(examine(finding, &**source, policy, probe, subject.as_ref()));
     }
     let sources = futures_util::future::join_all(probes).await;
+    let mut removed_sources = live.map(|live| live.by_source(|_| true)).unwrap_or_default();
+    removed_sources.retain(|name, _| !config.sources.contains_key(name));
     let own = config.own_files.check().await;
     let report = Report {
         gate_problem: own.clone().err().map(|error| error.detail),
         gate_boundary: own.ok(),
         sources,
+        removed_sources,
     };
     if json { show::json(&report) } else { say(report.describe()) }?;
     Ok((report.gate_problem.is_some() || report.sources.iter().any(|finding| !finding.problems.is_empty()))
@@ -66,13 +86,12 @@ pub async fn run(config: &Config, subject: Option<Subject>, only: Option<&str>, 
 }
 
 async fn examine(
-    name: &str,
+    mut finding: Finding,
     source: &dyn Source,
     policy: &Policy,
     probe: Probe<'_>,
     subject: Option<&Subject>,
 ) -> Finding {
-    let mut finding = Finding { source: name.to_owned(), ..Finding::default() };
     match probe.boundary().await {
         Ok(boundary) => finding.boundary = Some(boundary),
         Err(error) => drop(finding.problems.insert(error.to_string())),
@@ -138,6 +157,20 @@ impl Finding {
 
     fn describe(&self) -> String {
         let mut lines = vec![heading(&format!("source {}", self.source), self.problems.is_empty())];
+        lines.extend(
+            (self.mode == "observe")
+                .then(|| field("mode", "observe: calls go ahead though it has changed or is down")),
+        );
+        lines.extend(self.redefined_grants.filter(|count| *count > 0).map(|count| {
+            let grants = if count == 1 { "grant" } else { "grants" };
+            field(
+                "redefines",
+                &format!(
+                    "{count} live {grants}; once this is loaded, run `regrant renew --source {}`",
+                    self.source
+                ),
+            )
+        }));
         lines.extend(self.boundary.as_ref().map(|boundary| field("boundary", &boundary.to_string())));
         lines
             .extend(self.reachable.map(|reachable| field("reachable", if reachable { "yes" } else { "no" })));
@@ -180,6 +213,9 @@ impl Report {
         let mut own = vec![heading("configuration, secrets and state", self.gate_problem.is_none())];
         own.extend(self.gate_boundary.as_ref().map(|boundary| field("boundary", &boundary.to_string())));
         own.extend(self.gate_problem.as_ref().map(|problem| field("problem", problem)));
+        own.extend(self.removed_sources.iter().map(|(name, count)| {
+            field("redefines", &format!("{count} live on {name}, which is no longer a source"))
+        }));
         [own.join("\n")]
             .into_iter()
             .chain(self.sources.iter().map(Finding::describe))

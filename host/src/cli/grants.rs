@@ -1,10 +1,8 @@
 //! `issue`, `check`, `approve`, `revoke` and `grants`.
 
 use http::{Method, StatusCode};
-use jiff::Timestamp;
 use regrant_sources::net::http::encode;
-use serde_json::json;
-use url::form_urlencoded;
+use serde_json::{json, value::RawValue};
 
 use super::{
     Failure, Outcome, args,
@@ -12,11 +10,32 @@ use super::{
     exit_code,
     show::{self, BOLD, field, paint, plain, say},
 };
-use crate::{CheckRequest, Grant, GrantPage, IssueRequest, Issued, Status};
+use crate::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, State, Status};
 
 pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome {
-    let args::Issue { recipient, scope, source, ttl, subject, bind, uses, pending, idempotency_key } =
-        options;
+    let args::Issue {
+        recipient,
+        scope,
+        source,
+        ttl,
+        subject,
+        bind,
+        uses,
+        pending,
+        idempotency_key,
+        limits,
+        renew_for,
+        reference,
+    } = options;
+    let limits: Vec<&str> = limits
+        .iter()
+        .map(|limit| limit.get().trim())
+        .map(|text| text.strip_prefix('[').and_then(|list| list.strip_suffix(']')).unwrap_or(text))
+        .collect();
+    let limits = (!limits.is_empty())
+        .then(|| RawValue::from_string(format!("[{}]", limits.join(","))))
+        .transpose()
+        .map_err(|error| Failure::usage(error).about("--limit"))?;
     let (count, bind) = (bind.len(), bind.into_iter().collect());
     let request = IssueRequest {
         recipient,
@@ -29,7 +48,9 @@ pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome
         uses,
         pending,
         idempotency_key,
-        reference: None,
+        limits,
+        renew_for,
+        reference,
     };
     if request.bind.len() < count {
         return Err(Failure::usage("--bind names the same pointer twice"));
@@ -59,7 +80,7 @@ pub async fn check(client: &Client, options: args::Check, json: bool) -> Outcome
         })
         .await?;
     if json { show::json(&record) } else { say(show::record(&record)) }?;
-    Ok(exit_code(record.decision))
+    Ok(if record.allows() { 0 } else { exit_code(record.decision) })
 }
 
 pub async fn approve(client: &Client, grant_id: &str, approver: Option<String>, json: bool) -> Outcome {
@@ -90,19 +111,13 @@ pub async fn list(client: &Client, options: args::Grants, json: bool) -> Outcome
     if let Some(grant_id) = options.grant_id {
         return print(&client.get(&format!("/v1/grants/{}", encode(&grant_id))).await?, json);
     }
-    let filters = [
-        ("limit", Some(options.limit.to_string())),
-        ("status", options.status.map(|status| status.to_string())),
-        ("recipient", options.recipient),
-        ("after", options.after),
-    ];
-    let query = form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(filters.into_iter().filter_map(|(name, value)| Some((name, value?))))
-        .finish();
-    let page: GrantPage = client.get(&format!("/v1/grants?{query}")).await?;
+    let args::Grants { status, recipient, subject, source, limit, after, .. } = options;
+    let filter =
+        GrantFilter { limit: Some(limit), after, status, recipient, subject, source, idempotency_key: None };
+    let page: GrantPage = client.get_with("/v1/grants", &filter).await?;
     if json {
         return show::json(&page).map(|()| 0);
-    } else if page.grants.is_empty() {
+    } else if page.grants.is_empty() && page.next.is_none() {
         return say("No grants.").map(|()| 0);
     }
     let row = |grant: &Grant| {
@@ -122,24 +137,19 @@ pub async fn list(client: &Client, options: args::Grants, json: bool) -> Outcome
         page.grants.iter().map(row),
     ))?;
     // An approver must see exactly what would be approved.
-    for pending in page.grants.iter().filter(|grant| state(grant) == "pending") {
+    for pending in page.grants.iter().filter(|grant| grant.state == State::Pending) {
         say(format_args!("\n{}", describe(pending)))?;
     }
     page.next.inspect(|next| show::note(format_args!("There are more: add --after {}", plain(next))));
     Ok(0)
 }
 
-fn print(grant: &Grant, json: bool) -> Outcome {
+pub fn print(grant: &Grant, json: bool) -> Outcome {
     if json { show::json(grant) } else { say(describe(grant)) }.map(|()| 0)
 }
 
-/// A summary for people, by this machine's clock. Only a check is a verdict.
 fn state(grant: &Grant) -> &'static str {
-    match grant.status {
-        Status::Active | Status::Pending if grant.expires_at <= Timestamp::now() => "expired",
-        Status::Active if grant.uses.is_some_and(|uses| grant.used >= uses) => "used up",
-        status => status.code(),
-    }
+    if grant.state == State::UsedUp { "used up" } else { grant.state.code() }
 }
 
 fn uses(grant: &Grant) -> String {
@@ -154,6 +164,9 @@ pub fn describe(grant: &Grant) -> String {
         field("source", &format!("{}, subject {}", grant.source, grant.subject)),
         field("expires", &format!("{:.0}", grant.expires_at)),
     ];
+    lines.extend(grant.renewed_at.map(|time| field("renewed", &format!("{time:.0}"))));
+    lines
+        .extend(grant.renew_until.map(|time| field("renewable", &format!("by its holder, until {time:.0}"))));
     lines.extend(grant.uses.map(|_| field("used", &uses(grant))));
     lines.extend(
         (grant.status == Status::Pending).then(|| field("asked by", &format!("key {}", grant.requested_by))),
@@ -168,6 +181,7 @@ pub fn describe(grant: &Grant) -> String {
         }
     };
     lines.extend(grant.bind.iter().map(|(pointer, value)| show::document(&label(pointer), value.get())));
+    lines.extend(grant.limits.as_ref().map(|limits| show::document("limits", limits.get())));
     lines.extend(grant.source_snapshot.as_ref().map(|snapshot| show::document("snapshot", snapshot.get())));
     lines.join("\n")
 }

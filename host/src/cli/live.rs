@@ -54,8 +54,10 @@ impl Trial {
             SigningKey::load_or_create(&state.path().join("signing.key"))?,
         )
         .await?;
-        let gate =
-            Gate::builder(Engine::for_few_calls()?, store).source(name, source, policy).build().await?;
+        let gate = Gate::builder(Engine::for_few_calls()?, store)
+            .source(name, source, Policy { observe: false, ..policy })
+            .build()
+            .await?;
         Ok(Self { gate, source: name.to_owned(), subject, _state: state })
     }
 

@@ -15,6 +15,8 @@ mod mcp;
 mod packet;
 mod progress;
 mod records;
+mod renew;
+mod report;
 mod serve;
 mod show;
 
@@ -22,6 +24,7 @@ use std::{fs, io, path::Path, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use jiff::Timestamp;
+use regrant_core::limits::RECORD_LEVELS;
 use regrant_gate::support::text;
 use regrant_json::{Document, Value};
 
@@ -66,7 +69,7 @@ fn run(Arguments { command, config, json }: Arguments, kinds: &'static [Kind]) -
             }
             Command::Packet { file, at, .. } => packet::run(file.as_deref(), at, json),
             Command::Init(options) => init::run(&config, options).await,
-            Command::Serve => serve::host(load()?).await,
+            Command::Serve => serve::host(load).await,
             Command::Doctor { subject, source } => {
                 doctor::run(&load()?, subject, source.as_deref(), json).await
             }
@@ -82,7 +85,9 @@ fn run(Arguments { command, config, json }: Arguments, kinds: &'static [Kind]) -
             Command::Restore { file, lost_key } => {
                 backup::restore(&config, file.as_deref(), lost_key, json).await
             }
-            Command::Mcp { scopes, command } => mcp::run(scopes, &command).await,
+            Command::Mcp(options) => mcp::run(options).await,
+            Command::Renew(options) => renew::run(&client()?, options, json).await,
+            Command::Report { since } => report::run(&client()?, since, json).await,
             Command::Playground { listen } => serve::playground(listen).await,
             Command::Component { folder } => component(&folder),
             Command::Completions { shell } => {
@@ -128,7 +133,8 @@ fn read(path: &Path, limit: usize) -> Result<(String, String), Failure> {
 fn eval(file: Option<&Path>) -> Outcome {
     let (case, name) = read(file.unwrap_or(Path::new("-")), regrant_core::limits::MAX_CASE)?;
     // What `regrant audit show --json` prints has its case inside.
-    let shown = case.contains("\"record_id\"").then(|| Document::parse_envelope(&case, 6).ok()).flatten();
+    let shown =
+        case.contains("\"record_id\"").then(|| Document::parse_envelope(&case, RECORD_LEVELS).ok()).flatten();
     let inner = shown.as_ref().and_then(|shown| shown.root().get("record_id").and(shown.root().get("case")));
     let record = Engine::for_few_calls()?
         .evaluate(inner.map_or(&case, Value::raw), Timestamp::now())

@@ -1,5 +1,6 @@
 //! `regrant audit list` and `regrant audit show`.
 
+use regrant_core::limits::RECORD_LEVELS;
 use regrant_json::{Document, Value};
 use regrant_sources::net::http::encode;
 
@@ -9,8 +10,8 @@ use super::{
     show::{self, BOLD, field, paint, plain, say},
 };
 use crate::{
-    Decision, Json,
-    evidence::{RecordFilter, RecordPage, RecordSummary},
+    Json,
+    evidence::{RecordFilter, RecordPage, RecordSummary, RecordedDelta},
 };
 
 pub async fn list(client: &Client, options: args::Records, json: bool) -> Result<(), Failure> {
@@ -81,6 +82,7 @@ pub async fn list(client: &Client, options: args::Records, json: bool) -> Result
 
 fn what(record: &RecordSummary) -> String {
     match record.decision {
+        Some(decision) if !record.enforced => format!("{}, not enforced", show::decision(decision)),
         Some(decision) if record.kind == "decision" => show::decision(decision),
         Some(decision) => format!("{}: {}", plain(&record.kind), show::decision(decision)),
         None => plain(&record.kind),
@@ -109,24 +111,19 @@ pub async fn show(client: &Client, record_id: &str, json: bool) -> Result<(), Fa
     ];
     lines.extend(fields.iter().filter_map(|(label, value)| Some(field(label, value.as_ref()?))));
 
-    let document = Document::parse_envelope(whole.get(), 6).map_err(Failure::gate)?;
+    let document = Document::parse_envelope(whole.get(), RECORD_LEVELS).map_err(Failure::gate)?;
     let at = |path: &str| path.split('.').try_fold(document.root(), |value, name| value.get(name));
-    for (label, name) in [("approver", "approver"), ("continues", "continues"), ("new key", "new_key")] {
+    for (label, name) in
+        [("by", "by"), ("approver", "approver"), ("continues", "continues"), ("new key", "new_key")]
+    {
         lines.extend(at(name).and_then(Value::as_str).map(|text| field(label, &text)));
     }
     for (label, name) in [("through", "through"), ("requests", "requests")] {
         lines.extend(at(name).map(|number| field(label, number.raw())));
     }
     lines.extend(at("case.call.arguments").map(|arguments| show::document("arguments", arguments.raw())));
-    if let (Some(Decision::RefusedStale), Some(before), Some(after)) =
-        (record.decision, at("case.grant.source_snapshot"), at("case.source_current"))
-    {
-        let changed = at("verdict.changed").into_iter().flat_map(Value::elements).filter_map(Value::as_str);
-        lines.extend(changes::describe(
-            before.raw(),
-            after.raw(),
-            &changed.map(String::from).collect::<Vec<_>>(),
-        ));
+    if let Some(RecordedDelta { before, after, changed }) = RecordedDelta::of(document.root()) {
+        lines.extend(changes::describe(before, after, &changed));
     }
     say(lines.join("\n"))
 }

@@ -1,6 +1,7 @@
 //! `regrant serve` and `regrant playground`.
 
 use std::{
+    collections::BTreeMap,
     io::{self, IsTerminal},
     net::SocketAddr,
 };
@@ -12,23 +13,69 @@ use tracing_subscriber::prelude::*;
 
 use super::{Failure, Outcome, client::variable, show::say};
 use crate::{
-    Engine,
+    Engine, Error,
     config::Config,
-    serve::{Listener, router, serve},
+    serve::{Listener, Server, serve},
 };
 
-pub async fn host(config: Config) -> Outcome {
+pub async fn host(load: impl Fn() -> Result<Config, Error>) -> Outcome {
+    let (stop, mut hang_ups) = (stop_signal()?, HangUps::new()?);
+    let config = load()?;
     start_logging()?;
-    let stop = stop_signal()?;
     // Bound first, so that a client that comes early waits for the host and is not turned away.
     let listener = Listener::bind(&config)?;
     let gate = config.gate(Engine::new()?).await?;
-    let router = router(gate.clone(), config)?;
+    let (server, certificate) = (Server::new(gate.clone(), config)?, listener.certificate());
     say(format_args!("listening on {}", listener.url()))?;
-    serve(listener, router, stop).await;
+    let reloads = async {
+        loop {
+            hang_ups.next().await;
+            match async { server.reload(load()?, Some(&certificate)).await }.await {
+                Ok(redefined) => log_reload(&redefined),
+                Err(error) => {
+                    tracing::error!(%error, "the configuration was not reloaded, and the old one stays in force")
+                }
+            }
+        }
+    };
+    tokio::select! {
+        () = serve(listener, server.router(), stop) => {}
+        () = reloads => {}
+    }
     gate.close().await?;
     tracing::info!("stopped");
     Ok(0)
+}
+
+fn log_reload(redefined: &BTreeMap<String, u64>) {
+    for (source, grants) in redefined {
+        tracing::warn!(
+            source,
+            grants,
+            "the reload redefines live grants; `regrant renew --source {source}` renews them"
+        );
+    }
+    tracing::info!(redefined = redefined.values().sum::<u64>(), "reloaded");
+}
+
+/// SIGHUP, where there is such a thing.
+struct HangUps(#[cfg(unix)] tokio::signal::unix::Signal);
+
+impl HangUps {
+    fn new() -> io::Result<Self> {
+        Ok(Self(
+            #[cfg(unix)]
+            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?,
+        ))
+    }
+
+    async fn next(&mut self) {
+        #[cfg(unix)]
+        if self.0.recv().await.is_some() {
+            return;
+        }
+        std::future::pending().await
+    }
 }
 
 pub async fn playground(listen: SocketAddr) -> Outcome {

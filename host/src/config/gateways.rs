@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
+use regrant_core::Ttl;
 use regrant_sources::net::http::parse_url;
 use serde::Deserialize;
 use url::Url;
@@ -88,14 +89,52 @@ impl ForwardAuth {
     }
 }
 
+/// What a proxy knows of some of the server's tools.
+#[derive(Default)]
+pub struct McpTools {
+    /// Those whose scope is not `tool:NAME`.
+    pub scopes: BTreeMap<String, String>,
+    pub approval: Option<McpApproval>,
+}
+
+/// The tools of which each call needs a grant of its own, which someone approves.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct McpApproval {
+    pub tools: Vec<String>,
+    /// What that grant rests on.
+    pub source: String,
+    /// How long it may wait and then be used.
+    #[serde(default = "McpApproval::default_ttl")]
+    pub ttl: String,
+}
+
+impl McpApproval {
+    pub fn default_ttl() -> String {
+        "15m".to_owned()
+    }
+}
+
+impl McpTools {
+    pub fn new(scopes: BTreeMap<String, String>, approval: Option<McpApproval>) -> Result<Self, Error> {
+        for (tool, scope) in &scopes {
+            check_scope(scope).map_err(|error| error.within(&format!("scopes.{tool}")))?;
+        }
+        if let Some(approval) = &approval {
+            Ttl::parse(&approval.ttl).map_err(|error| error.within("approval.ttl"))?;
+        }
+        Ok(Self { scopes, approval })
+    }
+}
+
 pub struct McpFront {
     pub upstream: Url,
     pub ca_file: Option<PathBuf>,
     /// The upstream server's own credentials.
     pub headers: HeaderMap,
-    pub recipient: Recipient,
-    /// Tools whose scope is not `tool:NAME`.
-    pub scopes: BTreeMap<String, String>,
+    /// None if it is whoever a call's grant is for.
+    pub recipient: Option<Recipient>,
+    pub tools: McpTools,
     /// The origins of the web pages that may call it.
     pub origins: Vec<String>,
 }
@@ -111,6 +150,9 @@ struct McpSettings {
     recipient: Option<String>,
     recipient_header: Option<String>,
     #[serde(default)]
+    recipient_from_grant: bool,
+    approval: Option<McpApproval>,
+    #[serde(default)]
     scopes: BTreeMap<String, String>,
     #[serde(default)]
     origins: Vec<String>,
@@ -120,9 +162,18 @@ impl McpFront {
     pub(super) fn read(section: Section<'_>) -> Result<Self, Error> {
         let folder = section.folder;
         let settings: McpSettings = section.into_struct()?;
-        for (tool, scope) in &settings.scopes {
-            check_scope(scope).map_err(|error| error.within(&format!("scopes.{tool}")))?;
-        }
+        let recipient = match (settings.recipient, settings.recipient_header, settings.recipient_from_grant) {
+            (None, None, true) => None,
+            (fixed, header, false) if fixed.is_some() != header.is_some() => {
+                Some(Recipient::new(fixed, header)?)
+            }
+            _ => {
+                return Err(Error::invalid(
+                    "recipient",
+                    "give either recipient or recipient_header, or else recipient_from_grant = true",
+                ));
+            }
+        };
         let header = |(name, value): (String, String)| {
             let header = name.parse::<HeaderName>().ok().zip(HeaderValue::from_str(&value).ok());
             header.ok_or_else(|| Error::invalid(&format!("headers.{name}"), "is not a valid header"))
@@ -132,8 +183,8 @@ impl McpFront {
                 .map_err(|error| error.within("upstream"))?,
             ca_file: settings.ca_file.map(|path| folder.join(path)),
             headers: settings.headers.into_iter().map(header).collect::<Result<_, _>>()?,
-            recipient: Recipient::new(settings.recipient, settings.recipient_header)?,
-            scopes: settings.scopes,
+            recipient,
+            tools: McpTools::new(settings.scopes, settings.approval)?,
             origins: settings.origins,
         })
     }

@@ -22,6 +22,7 @@ pub enum Role {
     Auditor,
 }
 
+#[derive(Clone)]
 pub struct Key {
     pub name: String,
     pub role: Role,

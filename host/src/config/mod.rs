@@ -31,22 +31,24 @@ use self::{
     values::{Age, Listen, MaxMemory},
 };
 use crate::{
-    Builder, Engine, Error, Gate, Policy, Source,
+    Builder, Definitions, Engine, Error, Gate, Policy, Source,
     boundary::{Agent, Files, Protect},
 };
 
 pub(crate) use self::{
-    gateways::{Family, ForwardAuth, McpFront},
+    gateways::{Family, ForwardAuth, McpApproval, McpFront, McpTools},
     keys::{Key, Role},
     section::invalid_field,
     state::State,
 };
 pub use self::{kinds::Kind, section::Section};
 
+const NO_RULE: &str = "needs `require`, `match` or `ceiling`, or asking again after a demotion would just snapshot the demotion";
+
 /// A configuration that has been read and checked. Nothing is opened or created until [`Self::gate`].
 pub struct Config {
     file: ConfigFile,
-    state: State,
+    pub(crate) state: State,
     max_waiting: Option<usize>,
     pub(crate) budget: Budget,
     pub(crate) listen: SocketAddr,
@@ -57,8 +59,8 @@ pub struct Config {
     pub(crate) allow_plaintext: bool,
     pub(crate) keys: Vec<Key>,
     pub(crate) sources: BTreeMap<String, (Arc<dyn Source>, Policy)>,
-    pub(crate) forward_auth: BTreeMap<String, ForwardAuth>,
-    pub(crate) mcp: BTreeMap<String, McpFront>,
+    pub(crate) forward_auth: BTreeMap<String, Arc<ForwardAuth>>,
+    pub(crate) mcp: BTreeMap<String, Arc<McpFront>>,
     /// The configuration, the secrets and the state.
     pub(crate) own_files: Files,
 }
@@ -81,7 +83,7 @@ pub(crate) struct Tls {
 }
 
 /// Evidence that is older than `keep` is archived into `folder`.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Retention {
     pub keep: Age,
     pub folder: PathBuf,
@@ -147,8 +149,9 @@ impl Config {
             allow_plaintext,
             keys: section.take_each("keys", Key::read)?,
             sources: section.take_named("sources", |source| sources::read(source, &agent))?,
-            forward_auth: section.take_named("forward_auth", ForwardAuth::read)?,
-            mcp: section.take_named("mcp", McpFront::read)?,
+            forward_auth: section
+                .take_named("forward_auth", |section| ForwardAuth::read(section).map(Arc::new))?,
+            mcp: section.take_named("mcp", |section| McpFront::read(section).map(Arc::new))?,
             own_files: Files::new(agent),
         })
     }
@@ -172,9 +175,7 @@ impl Config {
             for name in &key.requests {
                 let problem = match self.sources.get(name) {
                     None => "is not a source",
-                    Some((_, policy)) if policy.require.is_empty() && policy.ceiling.is_none() => {
-                        "needs `require` or `ceiling`, or asking again after a demotion would just snapshot the demotion"
-                    }
+                    Some((_, policy)) if !policy.is_selective() => NO_RULE,
                     Some(_) => continue,
                 };
                 return Err(Error::invalid(
@@ -182,6 +183,19 @@ impl Config {
                     format_args!("{name:?} {problem}"),
                 ));
             }
+        }
+        for (name, approval) in
+            self.mcp.iter().filter_map(|(name, front)| Some((name, front.tools.approval.as_ref()?)))
+        {
+            let problem = match self.sources.get(&approval.source) {
+                None => "is not a source",
+                Some((_, policy)) if !policy.is_selective() => NO_RULE,
+                Some(_) => continue,
+            };
+            return Err(Error::invalid(
+                &format!("mcp.{name}.approval.source"),
+                format_args!("{:?} {problem}", approval.source),
+            ));
         }
         Ok(())
     }
@@ -191,16 +205,31 @@ impl Config {
         self.file.locate(error)
     }
 
+    pub(crate) fn definitions(&self) -> Definitions {
+        let own = Definitions::default().protect(self.own_files.clone());
+        self.sources
+            .iter()
+            .fold(own, |all, (name, (source, policy))| all.source(name, source.clone(), policy.clone()))
+    }
+
+    /// The settings that a running host cannot take up again, each in a form that shows whether it has changed.
+    pub(crate) fn fixed_settings(&self) -> Vec<(&'static str, String)> {
+        let own = [
+            ("listen", self.listen.to_string()),
+            ("tls", self.tls.is_some().to_string()),
+            ("max_memory", self.budget.0.to_string()),
+            ("max_waiting", format!("{:?}", self.max_waiting)),
+        ];
+        own.into_iter().chain(self.state.fixed_settings()).collect()
+    }
+
     /// Opens the store and builds the gate.
     pub async fn gate(&self, engine: Engine) -> Result<Gate, Error> {
         // Before anything secret is written where the agent could get at it.
         self.state.create_folder()?;
         self.own_files.check().await.map_err(|error| Error::Boundary(error.detail))?;
         let builder = self.state.open(engine).await.map_err(|error| self.locate(error))?;
-        let mut builder = builder.protect(self.own_files.clone()).max_memory(self.budget.0);
-        for (name, (source, policy)) in &self.sources {
-            builder = builder.source(name, source.clone(), policy.clone());
-        }
+        let builder = builder.define(self.definitions()).max_memory(self.budget.0);
         self.max_waiting
             .into_iter()
             .fold(builder, Builder::max_waiting)

@@ -20,21 +20,32 @@ struct Common {
     timeout: Timeout,
     ceiling: Option<String>,
     any_subject: bool,
+    mode: Mode,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    #[default]
+    Enforce,
+    Observe,
 }
 
 pub fn read(mut section: Section<'_>, agent: &Agent) -> Result<(Arc<dyn Source>, Policy), Error> {
     let kind = kind(&mut section)?;
     section
         .allow(&[&["kind", "require"], fields_of::<Common>(), fields_of::<Rules>(), kind.keys].concat())?;
-    let Common { agent_writable: writable, timeout, ceiling, any_subject } = section.take_fields()?;
+    let Common { agent_writable: writable, timeout, ceiling, any_subject, mode } = section.take_fields()?;
     if writable != Some(false) {
         return Err(agent_writable());
     }
+    let matches = section.take_values("match")?;
     let policy = Policy {
-        compare: section.take_fields()?,
+        compare: Rules { matches, ..section.take_fields()? },
         require: section.take_values("require")?,
         ceiling,
         any_subject,
+        observe: mode == Mode::Observe,
         timeout: timeout.0,
     };
     Ok(((kind.open)(section, agent)?, policy))

@@ -82,7 +82,7 @@ impl TryFrom<toml::Value> for Timeout {
 }
 
 /// How long something is kept.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct Age(pub Duration);
 

@@ -9,22 +9,24 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
-use serde::Deserialize;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Shared,
     caller::{Auditor, Caller, Checker, Issuer, forbidden},
+    host::Way,
     json,
     problem::Problem,
 };
 use crate::{
-    CheckRequest, Error, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Record, config::Role,
-    layer::record_response,
+    CheckRequest, Coverage, Error, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Record, State,
+    config::Role, layer::record_response, source::Subject,
 };
 
-type GrantId = Result<Path<String>, PathRejection>;
+pub type GrantId = Result<Path<String>, PathRejection>;
 
-fn id(path: GrantId) -> Result<String, Error> {
+pub fn id(path: GrantId) -> Result<String, Error> {
     path.map(|Path(id)| id).map_err(|_| Error::NotFound)
 }
 
@@ -34,13 +36,56 @@ pub fn query<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, Error> {
 
 /// Decide a call, on a fresh read of its grant's source.
 #[utoipa::path(post, path = "/v1/check", request_body = CheckRequest, responses(
-    (status = 200, description = "ALLOW", body = Record),
-    (status = 403, description = "Every refusal", body = Record),
+    (status = 200, description = "ALLOW, or a refusal with `enforced: false`", body = Record),
+    (status = 403, description = "Every other refusal", body = Record),
 ))]
 pub async fn check(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
     let body = host.body(body).await?;
-    let record = host.check(caller.name(), &json::parse(&body)?).await.map_err(caller.problem())?;
+    let record = host.check(Way::Key(caller.name()), &json::parse(&body)?).await.map_err(caller.problem())?;
     Ok(record_response(&caller.record(record)))
+}
+
+/// Ask whether a grant's terms cover a call. Nothing is read, spent or recorded, so the answer permits nothing.
+#[utoipa::path(post, path = "/v1/covers", request_body = CheckRequest, responses((status = 200, description = "Covered or not", body = Coverage)))]
+pub async fn covers(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
+    let body = host.body(body).await?;
+    Ok(json::respond(
+        StatusCode::OK,
+        &host.gate.covers(&json::parse(&body)?).await.map_err(caller.problem())?,
+    ))
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    pub token: String,
+}
+
+/// What a token's holder may know of its grant.
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Introspection {
+    pub grant_id: String,
+    pub recipient: String,
+    pub scope: String,
+    pub source: String,
+    pub subject: Subject,
+    pub state: State,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+}
+
+impl From<Grant> for Introspection {
+    fn from(Grant { grant_id, recipient, scope, source, subject, state, expires_at, .. }: Grant) -> Self {
+        Self { grant_id, recipient, scope, source, subject, state, expires_at }
+    }
+}
+
+/// Whose grant a token names, and for what. It permits nothing.
+#[utoipa::path(post, path = "/v1/introspect", request_body = Token, responses((status = 200, description = "The grant", body = Introspection)))]
+pub async fn introspect(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
+    let Token { token } = json::parse(&host.body(body).await?)?;
+    let grant = host.gate.introspect(&token).await.map_err(caller.problem())?.ok_or(Error::NotFound)?;
+    Ok(json::respond(StatusCode::OK, &Introspection::from(grant)))
 }
 
 /// Issue a grant. A checker key may only ask for a pending one, on the sources in its `requests`.
@@ -120,8 +165,7 @@ pub async fn approve(
     body: Body,
 ) -> Result<Response, Problem> {
     let body = host.body(body).await?;
-    let Approval { approver } =
-        if body.trim().is_empty() { Approval::default() } else { json::parse(&body)? };
+    let Approval { approver } = json::parse_or_default(&body)?;
     let grant =
         host.gate.approve(caller.name(), &id(path)?, approver.as_deref()).await.map_err(caller.problem())?;
     tracing::info!(key = caller.name(), grant_id = grant.grant_id, "approved");

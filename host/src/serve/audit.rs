@@ -20,7 +20,7 @@ use super::{
     problem::Problem,
 };
 use crate::{
-    Error,
+    Error, Report,
     evidence::{RecordFilter, RecordPage, Seal, typed_time},
 };
 
@@ -107,4 +107,23 @@ pub async fn prune(host: Shared, Issuer(caller): Issuer, body: Body) -> Result<S
     host.gate.prune(caller.name(), &through).await.map_err(caller.problem())?;
     tracing::info!(key = caller.name(), through = through.seq, "pruned");
     Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Since {
+    /// How long ago, such as `7d`; a date, in UTC; or RFC 3339. All of the log if left out.
+    since: Option<String>,
+}
+
+/// What was refused, or would have been, on each source. Needs an issuer or an auditor key.
+#[utoipa::path(get, path = "/v1/report", params(Since), responses((status = 200, description = "The report", body = Report)))]
+pub async fn report(
+    host: Shared,
+    Auditor(caller): Auditor,
+    since: Result<Query<Since>, QueryRejection>,
+) -> Result<Response, Problem> {
+    let report = host.gate.report(api::query(since)?.since.as_deref()).await.map_err(caller.problem())?;
+    Ok(json::respond(StatusCode::OK, &report))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{Digest, SHA256, digest};
 use axum::{
     extract::FromRequestParts,
-    http::{StatusCode, request::Parts},
+    http::{HeaderMap, StatusCode, request::Parts},
 };
 use subtle::ConstantTimeEq;
 
@@ -65,6 +65,12 @@ impl Caller {
     }
 }
 
+/// The credential in `Authorization: Bearer`.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, credential) = single_header(headers, "authorization")?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| credential.trim())
+}
+
 pub fn forbidden(detail: &str) -> Problem {
     Problem::new(StatusCode::FORBIDDEN, "forbidden", detail)
 }
@@ -73,12 +79,10 @@ impl FromRequestParts<Arc<Host>> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, host: &Arc<Host>) -> Result<Self, Problem> {
-        let credentials =
-            single_header(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
         let refuse = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-        let (_, secret) = (credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")))
+        let secret = bearer(&parts.headers)
             .ok_or_else(|| refuse("send a key of this host as \"Authorization: Bearer KEY\""))?;
-        let key = host.keys.find(secret.trim()).cloned();
+        let key = host.settings().keys.find(secret).cloned();
         key.map(Self).ok_or_else(|| refuse("this host does not know that key"))
     }
 }

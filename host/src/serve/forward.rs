@@ -7,7 +7,7 @@ use axum::{
 };
 use serde_json::{json, value::to_raw_value};
 
-use super::{Shared, problem::Problem};
+use super::{Shared, host::Way, problem::Problem};
 use crate::{
     CheckRequest, Error,
     config::{Family, ForwardAuth},
@@ -24,14 +24,15 @@ pub async fn authorize(host: Shared, request: Parts) -> Response {
     let target = request.uri.path_and_query().map_or("", |target| target.as_str());
     let target = target.strip_prefix("/v1/forward-auth/").unwrap_or_default();
     let (name, appended) = target.split_at(target.find(['/', '?']).unwrap_or(target.len()));
-    let call = host
+    let settings = host.settings();
+    let call = settings
         .forward_auth
         .get(name)
         .ok_or(("no_route", "no [forward_auth] has this name"))
         .and_then(|auth| call(auth, &request, appended));
     let (decision, reason, detail) = match call {
         Err((reason, detail)) => ("BLOCK", reason, detail.to_owned()),
-        Ok(call) => match host.check_without_key(&format!("forward_auth:{name}"), &call).await {
+        Ok(call) => match host.check_and_renew(Way::Keyless(&format!("forward_auth:{name}")), &call).await {
             Ok(record) => return record_response(&record.without_values()),
             Err(error @ Error::Invalid { .. }) => ("BLOCK", "bad_request", error.to_string()),
             Err(error) => {

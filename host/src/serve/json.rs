@@ -15,6 +15,11 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     offload::sized(text.len(), || parse_object(text))
 }
 
+/// The same, where an empty body is an empty object.
+pub fn parse_or_default<T: DeserializeOwned + Default>(text: &str) -> Result<T, Error> {
+    if text.trim().is_empty() { Ok(T::default()) } else { parse(text) }
+}
+
 fn parse_object<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     if Document::parse(text).map_err(|error| Error::invalid("", error))?.root().kind() != Kind::Object {
         return Err(Error::invalid("", "expected a JSON object"));

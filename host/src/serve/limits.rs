@@ -72,3 +72,6 @@ pub const FORGET_AFTER: Duration = Duration::from_secs(3600);
 
 /// Each resource and each task in a subscription is a check of its own.
 pub const MAX_SUBSCRIBED: usize = 100;
+
+/// A proxy that has just started passes over this many of a call's earlier approvals at a time, each with a request.
+pub const MAX_REPEATS: usize = 100;

@@ -1,6 +1,11 @@
 //! Accepting connections, with or without TLS, and stopping cleanly.
 
-use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    pin::pin,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use axum::Router;
 use http_body_util::BodyExt;
@@ -13,7 +18,10 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::{GracefulShutdown, Watcher},
 };
-use regrant_gate::{memory::Budget, support::files};
+use regrant_gate::{
+    memory::Budget,
+    support::{files, mutex::lock},
+};
 use regrant_sources::net;
 use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
 use tokio::{
@@ -35,10 +43,24 @@ use crate::{
     serve::limits::{CONNECTION_BYTES, DRAIN_TIME, IDLE_TIME, MAX_HEAD, OWN_DESCRIPTORS},
 };
 
+/// The TLS of a listener's next connections. Clones share it.
+#[derive(Clone)]
+pub struct Certificate(Arc<Mutex<Option<TlsAcceptor>>>);
+
+impl Certificate {
+    fn acceptor(&self) -> Option<TlsAcceptor> {
+        lock(&self.0).clone()
+    }
+
+    pub(super) fn replace(&self, tls: Option<TlsAcceptor>) {
+        *lock(&self.0) = tls;
+    }
+}
+
 /// A bound socket, with its TLS.
 pub struct Listener {
     socket: TcpListener,
-    tls: Option<TlsAcceptor>,
+    certificate: Certificate,
     max_connections: usize,
     /// With the port that was really bound.
     pub address: SocketAddr,
@@ -55,13 +77,7 @@ impl Listener {
                  add `tls`, or `allow_plaintext = true` if a proxy in front or the network itself encrypts",
             )));
         }
-        let tls = config
-            .tls
-            .as_ref()
-            .map(acceptor)
-            .transpose()
-            .map_err(|error| config.locate(error.within("tls")))?;
-        Self::at(config.listen, tls, config.budget)
+        Self::at(config.listen, acceptor(config)?, config.budget)
     }
 
     pub(crate) fn at(address: SocketAddr, tls: Option<TlsAcceptor>, budget: Budget) -> Result<Self, Error> {
@@ -81,16 +97,30 @@ impl Listener {
         let by_descriptors = descriptors::raise_limit().saturating_sub(OWN_DESCRIPTORS) / 2;
         let by_memory =
             budget.for_connections() / (CONNECTION_BYTES + if tls.is_some() { 32 << 10 } else { 0 });
-        Ok(Self { socket, tls, max_connections: by_descriptors.min(by_memory).max(1), address: bound })
+        Ok(Self {
+            socket,
+            certificate: Certificate(Arc::new(Mutex::new(tls))),
+            max_connections: by_descriptors.min(by_memory).max(1),
+            address: bound,
+        })
+    }
+
+    /// For [`Server::reload`](super::Server::reload).
+    pub fn certificate(&self) -> Certificate {
+        self.certificate.clone()
     }
 
     /// Where clients find it.
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+        format!("{}://{}", if self.certificate.acceptor().is_some() { "https" } else { "http" }, self.address)
     }
 }
 
-fn acceptor(Tls { cert_file, key_file }: &Tls) -> Result<TlsAcceptor, Error> {
+pub(super) fn acceptor(config: &Config) -> Result<Option<TlsAcceptor>, Error> {
+    config.tls.as_ref().map(load).transpose().map_err(|error| config.locate(error.within("tls")))
+}
+
+fn load(Tls { cert_file, key_file }: &Tls) -> Result<TlsAcceptor, Error> {
     let certificates = net::certificates(cert_file).map_err(|error| error.within("cert_file"))?;
     let key = PrivateKeyDer::from_pem_slice(
         files::read_file(key_file).map_err(|error| error.within("key_file"))?.as_bytes(),
@@ -131,7 +161,7 @@ pub async fn serve(listener: Listener, router: Router, stop: impl Future<Output 
                 watcher: graceful.watcher(),
                 stopping: Stopping(stopping.clone()),
             };
-            tokio::spawn(conversation.run(connections.add(stream), listener.tls.clone()));
+            tokio::spawn(conversation.run(connections.add(stream), listener.certificate.acceptor()));
         }
         tokio::select! {
             accepted = listener.socket.accept(), if next.is_none() => match accepted {

@@ -11,6 +11,7 @@ use prometheus_client::{
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::Registry,
@@ -29,9 +30,13 @@ struct Outcome {
     source: String,
 }
 
+type BySource = [(&'static str, String); 1];
+
 pub struct Metrics {
     registry: Registry,
     decisions: Family<Outcome, Counter>,
+    unenforced: Family<BySource, Counter>,
+    observing: Family<BySource, Gauge>,
     errors: Family<[(&'static str, &'static str); 1], Counter>,
     seconds: Histogram,
 }
@@ -52,13 +57,23 @@ impl Metrics {
             "Time from a check's start until its evidence is durable",
             seconds.clone(),
         );
-        Self { registry, decisions, errors, seconds }
+        let (unenforced, observing) = (Family::default(), Family::default());
+        registry.register(
+            "unenforced",
+            "Refusals whose calls went ahead, since their source is only observed",
+            unenforced.clone(),
+        );
+        registry.register("source_observed", "1 for a source that is only observed", observing.clone());
+        Self { registry, unenforced, observing, decisions, errors, seconds }
     }
 
     pub fn observe(&self, result: &Result<Record, Error>, time: Duration) {
         match result {
             Ok(record) => {
                 let source = record.source.clone().unwrap_or_default();
+                if !record.enforced {
+                    self.unenforced.get_or_create(&[("source", source.clone())]).inc();
+                }
                 self.decisions
                     .get_or_create(&Outcome {
                         decision: record.decision.code(),
@@ -76,6 +91,10 @@ impl Metrics {
 /// Counts of decisions by decision, reason and source, and their latency.
 #[utoipa::path(get, path = "/metrics", operation_id = "metrics", security(()), responses((status = 200, description = "The metrics", content_type = "application/openmetrics-text")))]
 pub async fn export(host: Shared) -> Result<Response, Problem> {
+    host.metrics.observing.clear();
+    for source in host.gate.observed_sources() {
+        host.metrics.observing.get_or_create(&[("source", source)]).set(1);
+    }
     let mut text = String::new();
     encode(&mut text, &host.metrics.registry).map_err(Error::internal)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)

@@ -1,7 +1,7 @@
 //! The HTTP API and the gateway endpoints. Every decision goes through [`Gate::check`].
 
 mod answers;
-mod api;
+pub(crate) mod api;
 mod audit;
 mod authzen;
 mod body;
@@ -9,6 +9,7 @@ mod caller;
 mod connections;
 mod descriptors;
 mod forward;
+mod host;
 mod json;
 pub(crate) mod limits;
 mod listen;
@@ -16,9 +17,10 @@ pub(crate) mod mcp;
 mod metrics;
 mod openapi;
 mod problem;
+pub(crate) mod renewal;
 mod retention;
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Router,
@@ -26,125 +28,87 @@ use axum::{
     middleware::{map_response, map_response_with_state},
     routing::{any, get, post},
 };
-use tokio::task::JoinSet;
 
-use self::{body::Bodies, caller::Keys, metrics::Metrics, problem::Problem};
-use crate::{
-    CheckRequest, Error, Gate, Record,
-    config::{Config, ForwardAuth},
+use self::{
+    host::{Host, Settings, Shared},
+    problem::Problem,
 };
+use crate::{Error, Gate, config::Config};
 
-pub use self::listen::{Listener, serve};
+pub use self::listen::{Certificate, Listener, serve};
 
-struct Host {
-    gate: Gate,
-    /// Archiving ends with the host.
-    _retention: Option<JoinSet<()>>,
-    keys: Keys,
-    metrics: Metrics,
-    bodies: Bodies,
-    /// What the AuthZEN metadata calls this host, unless it goes by the request's `Host`.
-    public_url: Option<String>,
-    scheme: &'static str,
-    forward_auth: BTreeMap<String, ForwardAuth>,
-    mcp: BTreeMap<String, Arc<mcp::Front>>,
+/// A host's routes, and the way to give them another configuration.
+pub struct Server {
+    host: Arc<Host>,
+    fixed_settings: Vec<(&'static str, String)>,
 }
 
-type Shared = axum::extract::State<Arc<Host>>;
-
-impl Host {
-    /// The body of a caller who has shown a key.
-    async fn body(&self, body: axum::body::Body) -> Result<body::Text, Problem> {
-        body::read(&self.bodies.of_key_holders, body).await
+impl Server {
+    /// It needs a tokio runtime if the configuration has `[retention]`.
+    pub fn new(gate: Gate, config: Config) -> Result<Self, Error> {
+        let fixed_settings = config.fixed_settings();
+        Ok(Self { host: Arc::new(Host::new(gate, config)?), fixed_settings })
     }
 
-    async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
-        self.observed(key, self.gate.check(key, request)).await
-    }
-
-    async fn check_without_key(&self, way_in: &str, request: &CheckRequest) -> Result<Record, Error> {
-        self.observed(way_in, self.gate.check_without_key(way_in, request)).await
-    }
-
-    /// Counts and logs a check.
-    async fn observed(
+    /// Takes up the keys, the sources, the gateways and the retention of a configuration, and the certificate too if
+    /// `certificate` is given. Requests that are under way finish as they began. If it fails, nothing has changed.
+    /// It returns how many live grants this redefines, by their source.
+    pub async fn reload(
         &self,
-        key: &str,
-        check: impl Future<Output = Result<Record, Error>>,
-    ) -> Result<Record, Error> {
-        let started = Instant::now();
-        let result = check.await;
-        self.metrics.observe(&result, started.elapsed());
-        if let Ok(record) = &result {
-            let (id, grant, source) =
-                (record.record_id.as_deref(), record.grant_id.as_deref(), record.source.as_deref());
-            let (decision, reason, detail) =
-                (record.decision.code(), record.reason.code(), record.detail.as_deref());
-            match record.allows() {
-                // Anyone can cause these, so they must not fill a disk by way of the log either.
-                false if id.is_none() => tracing::debug!(decision, reason, key, "refused"),
-                true => tracing::debug!(
-                    decision,
-                    reason,
-                    key,
-                    grant_id = grant,
-                    source,
-                    record_id = id,
-                    "allowed"
-                ),
-                false => tracing::info!(
-                    decision,
-                    reason,
-                    key,
-                    grant_id = grant,
-                    source,
-                    record_id = id,
-                    detail,
-                    "refused"
-                ),
-            }
+        config: Config,
+        certificate: Option<&Certificate>,
+    ) -> Result<BTreeMap<String, u64>, Error> {
+        let mut settings = self.fixed_settings.iter().zip(config.fixed_settings());
+        if let Some((_, (name, _))) = settings.find(|(old, new)| *old != new) {
+            return Err(config.locate(Error::invalid(name, "has changed, and that takes a restart")));
         }
-        result
+        let tls = listen::acceptor(&config)?;
+        let settings =
+            Settings::new(&config, Some(&self.host.settings())).map_err(|error| config.locate(error))?;
+        let redefined =
+            self.host.gate.reload(config.definitions()).await.map_err(|error| config.locate(error))?;
+        self.host.put_in_force(settings, config.retention);
+        certificate.inspect(|certificate| certificate.replace(tls));
+        Ok(redefined)
+    }
+
+    /// Every route.
+    pub fn router(&self) -> Router {
+        let router = Router::new()
+            .route("/v1/check", post(api::check))
+            .route("/v1/grants", post(api::issue).get(api::list))
+            .route("/v1/grants/{grant_id}", get(api::show).delete(api::revoke))
+            .route("/v1/grants/{grant_id}/approve", post(api::approve))
+            .route("/v1/grants/{grant_id}/renew", post(renewal::by_issuer).get(renewal::preview))
+            .route("/v1/renew", post(renewal::by_holder))
+            .route("/v1/covers", post(api::covers))
+            .route("/v1/introspect", post(api::introspect))
+            .route("/v1/report", get(audit::report))
+            .route("/v1/audit/export", get(audit::export))
+            .route("/v1/audit/key", get(audit::key))
+            .route("/v1/audit/records", get(audit::records))
+            .route("/v1/audit/records/{record_id}", get(audit::record))
+            .route("/v1/audit/prune", post(audit::prune))
+            .route("/v1/forward-auth/{*rest}", any(forward::authorize))
+            .merge(authzen::routes())
+            .route_layer(map_response_with_state(self.host.clone(), answers::within_budget))
+            .route("/mcp/{name}", any(mcp::front).layer(map_response(answers::without_budget)))
+            .route("/healthz", get(api::health))
+            .route("/metrics", get(metrics::export))
+            .route("/openapi.json", get(openapi::document))
+            .fallback(async || Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route"))
+            .method_not_allowed_fallback(async || {
+                Problem::new(
+                    StatusCode::METHOD_NOT_ALLOWED,
+                    "invalid",
+                    "this route does not take that method",
+                )
+            });
+        router.with_state(self.host.clone())
     }
 }
 
-/// Every route of a host.
+/// Every route of a host that is never reloaded.
 pub fn router(gate: Gate, config: Config) -> Result<Router, Error> {
-    let fronts = config
-        .mcp
-        .into_iter()
-        .map(|(name, front)| Ok((name.clone(), Arc::new(mcp::Front::new(&name, front)?))));
-    let host = Arc::new(Host {
-        _retention: config.retention.map(|retention| retention::start(gate.clone(), retention)),
-        gate,
-        keys: Keys::new(config.keys),
-        metrics: Metrics::new(),
-        bodies: Bodies::new(config.budget),
-        public_url: config.public_url,
-        scheme: if config.tls.is_some() { "https" } else { "http" },
-        forward_auth: config.forward_auth,
-        mcp: fronts.collect::<Result<_, Error>>()?,
-    });
-    let router = Router::new()
-        .route("/v1/check", post(api::check))
-        .route("/v1/grants", post(api::issue).get(api::list))
-        .route("/v1/grants/{grant_id}", get(api::show).delete(api::revoke))
-        .route("/v1/grants/{grant_id}/approve", post(api::approve))
-        .route("/v1/audit/export", get(audit::export))
-        .route("/v1/audit/key", get(audit::key))
-        .route("/v1/audit/records", get(audit::records))
-        .route("/v1/audit/records/{record_id}", get(audit::record))
-        .route("/v1/audit/prune", post(audit::prune))
-        .route("/v1/forward-auth/{*rest}", any(forward::authorize))
-        .merge(authzen::routes())
-        .route_layer(map_response_with_state(host.clone(), answers::within_budget))
-        .route("/mcp/{name}", any(mcp::front).layer(map_response(answers::without_budget)))
-        .route("/healthz", get(api::health))
-        .route("/metrics", get(metrics::export))
-        .route("/openapi.json", get(openapi::document))
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route"))
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "this route does not take that method")
-        });
-    Ok(router.with_state(host))
+    Server::new(gate, config).map(|server| server.router())
 }

@@ -9,14 +9,15 @@ use utoipa::{
     },
 };
 
-use super::{api, audit, authzen, json, metrics, problem::Problem};
+use super::{api, audit, authzen, json, metrics, problem::Problem, renewal};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Regrant"),
     paths(
         api::check, api::issue, api::list, api::show, api::revoke, api::approve, api::health,
-        audit::export, audit::key, audit::prune, audit::records, audit::record,
+        audit::export, audit::key, audit::prune, audit::records, audit::record, audit::report,
+        api::covers, api::introspect, renewal::by_issuer, renewal::preview, renewal::by_holder,
         authzen::evaluation, authzen::evaluations, authzen::metadata, metrics::export,
     ),
     components(schemas(Problem)),

@@ -8,7 +8,7 @@ use axum::{
 };
 use serde::Serialize;
 
-use crate::{Decision, Error, Outage, Record};
+use crate::{Decision, Error, Record};
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Problem {
@@ -22,10 +22,10 @@ pub struct Problem {
     pub code: &'static str,
     /// The field at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
-    field: Option<String>,
-    /// Why the source is unreachable.
+    field: Option<Box<str>>,
+    /// Why the source is unreachable, or why the grant cannot be renewed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<Outage>,
+    reason: Option<&'static str>,
     /// Why a grant cannot be approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     record: Option<Box<Record>>,
@@ -63,9 +63,10 @@ impl Problem {
         let problem = Self::new(status, code, detail);
         match error {
             Error::Invalid { field, .. } | Error::Unjustified { field, .. } => {
-                Self { field: Some(field).filter(|field| !field.is_empty()), ..problem }
+                Self { field: (!field.is_empty()).then(|| field.into()), ..problem }
             }
-            Error::Unreachable(error) => Self { reason: Some(error.outage), ..problem },
+            Error::Unreachable(error) => Self { reason: Some(error.outage.code()), ..problem },
+            Error::NotRenewable(bar) => Self { reason: Some(bar.code()), ..problem },
             Error::NotApprovable(record) => Self { record: values.then_some(record), ..problem },
             _ => problem,
         }
@@ -77,6 +78,8 @@ pub fn classify(error: &Error) -> (StatusCode, &'static str) {
         Error::Invalid { .. } | Error::Evidence { .. } => (StatusCode::BAD_REQUEST, "invalid"),
         Error::Unjustified { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unjustified"),
         Error::NotFound | Error::NoSuchRecord => (StatusCode::NOT_FOUND, "not_found"),
+        Error::NotRenewable(_) => (StatusCode::CONFLICT, "not_renewable"),
+        Error::ChangedSince => (StatusCode::CONFLICT, "changed_since"),
         Error::Conflict => (StatusCode::CONFLICT, "conflict"),
         Error::NotApprovable(record) if record.decision != Decision::RefusedUnreachable => {
             (StatusCode::CONFLICT, "not_approvable")

@@ -33,7 +33,7 @@ export async function check(context, request) {
                 return (await isOpen(continues, row)) ? "open" : "closed";
         },
         async commit(entry, decision) {
-            const write = withCore((core) => core.writeNeeded(decision, typeof continues === "string", entry.row.uses !== null));
+            const write = withCore((core) => core.writeNeeded(decision, decision === "ALLOW", typeof continues === "string", entry.row.uses !== null));
             return write === undefined || writes[write](entry);
         },
     });

@@ -3,6 +3,7 @@ import { ADVICE } from "../generated.js";
 const NEXT_STEPS = {
     retry: "The same call may be retried later.",
     ask_again: "Retrying will not help: ask the user for a new approval or grant.",
+    renew: "Its grant needs renewing; the same call may then be retried.",
     stop: "Do not retry it; tell the user.",
 };
 const ONCE_APPROVED = "The same call may be retried once it is approved.";

@@ -177,6 +177,37 @@ export function definition(policy) {
 }
 
 /**
+ * Pointers to what differs between a snapshot and a reading, by the snapshot's `compare` rules.
+ * @param {string} compare
+ * @param {string} snapshot
+ * @param {string} reading
+ * @returns {string[]}
+ */
+export function differences(compare, snapshot, reading) {
+    let ptr0, len0, ptr1, len1, ptr2, len2;
+    try {
+        ptr0 = passStringToWasm0(compare, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        len0 = WASM_VECTOR_LEN;
+        ptr1 = passStringToWasm0(snapshot, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        len1 = WASM_VECTOR_LEN;
+        ptr2 = passStringToWasm0(reading, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        len2 = WASM_VECTOR_LEN;
+    } catch (e) {
+        if (ptr2) { wasm.__wbindgen_free(ptr2, len2 * 1, 1); }
+        if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
+        if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
+        throw e;
+    }
+    const ret = wasm.differences(ptr0, len0, ptr1, len1, ptr2, len2);
+    if (ret[3]) {
+        throw takeFromExternrefTable0(ret[2]);
+    }
+    var v4 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+    wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+    return v4;
+}
+
+/**
  * A case's record, as JSON text.
  * @param {string} _case
  * @param {number} now
@@ -265,6 +296,25 @@ export function inspect(reading, headers, whole, errors_are_facts) {
 }
 
 /**
+ * Whether a refusal is let through.
+ * @param {string} decision
+ * @param {boolean} is_observed
+ * @param {boolean} is_approved
+ * @returns {boolean}
+ */
+export function isLetThrough(decision, is_observed, is_approved) {
+    const val2 = +is_observed;
+    const val3 = +is_approved;
+    const ptr0 = passStringToWasm0(decision, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.isLetThrough(ptr0, len0, val2, val3);
+    if (ret[2]) {
+        throw takeFromExternrefTable0(ret[1]);
+    }
+    return ret[0] !== 0;
+}
+
+/**
  * Checks a request for a grant, and returns it with its defaults filled in and its lifetime in `ttl_hours`.
  * @param {string} request
  * @returns {string}
@@ -276,6 +326,33 @@ export function normaliseRequest(request) {
         const ptr0 = passStringToWasm0(request, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
         const len0 = WASM_VECTOR_LEN;
         const ret = wasm.normaliseRequest(ptr0, len0);
+        var ptr2 = ret[0];
+        var len2 = ret[1];
+        if (ret[3]) {
+            ptr2 = 0; len2 = 0;
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        deferred3_0 = ptr2;
+        deferred3_1 = len2;
+        return getStringFromWasm0(ptr2, len2);
+    } finally {
+        wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
+    }
+}
+
+/**
+ * A renewed grant's lifetime in hours, as a decimal. `renewal` is an object with the fields of the core's `Renewal`:
+ * times as RFC 3339, `ttl_hours`, and `uses` and `used` apart. If it is barred, the failure is `not_renewable`.
+ * @param {string} renewal
+ * @returns {string}
+ */
+export function renewedLifetime(renewal) {
+    let deferred3_0;
+    let deferred3_1;
+    try {
+        const ptr0 = passStringToWasm0(renewal, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.renewedLifetime(ptr0, len0);
         var ptr2 = ret[0];
         var len2 = ret[1];
         if (ret[3]) {
@@ -327,27 +404,63 @@ export function sha256(text) {
 }
 
 /**
+ * What a grant is good for just now.
+ * @param {string} status
+ * @param {boolean} is_expired
+ * @param {boolean} is_used_up
+ * @param {boolean} is_redefined
+ * @param {boolean} is_stale
+ * @returns {string}
+ */
+export function stateOf(status, is_expired, is_used_up, is_redefined, is_stale) {
+    let deferred7_0;
+    let deferred7_1;
+    try {
+        const val2 = +is_expired;
+        const val3 = +is_used_up;
+        const val4 = +is_redefined;
+        const val5 = +is_stale;
+        const ptr0 = passStringToWasm0(status, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.stateOf(ptr0, len0, val2, val3, val4, val5);
+        var ptr6 = ret[0];
+        var len6 = ret[1];
+        if (ret[3]) {
+            ptr6 = 0; len6 = 0;
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        deferred7_0 = ptr6;
+        deferred7_1 = len6;
+        return getStringFromWasm0(ptr6, len6);
+    } finally {
+        wasm.__wbindgen_free(deferred7_0, deferred7_1, 1);
+    }
+}
+
+/**
  * What the store must do for a decision to count, or `undefined` for nothing.
  * @param {string} decision
+ * @param {boolean} goes_ahead
  * @param {boolean} is_continuation
  * @param {boolean} has_use_limit
  * @returns {string | undefined}
  */
-export function writeNeeded(decision, is_continuation, has_use_limit) {
-    const val2 = +is_continuation;
-    const val3 = +has_use_limit;
+export function writeNeeded(decision, goes_ahead, is_continuation, has_use_limit) {
+    const val2 = +goes_ahead;
+    const val3 = +is_continuation;
+    const val4 = +has_use_limit;
     const ptr0 = passStringToWasm0(decision, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
     const len0 = WASM_VECTOR_LEN;
-    const ret = wasm.writeNeeded(ptr0, len0, val2, val3);
+    const ret = wasm.writeNeeded(ptr0, len0, val2, val3, val4);
     if (ret[3]) {
         throw takeFromExternrefTable0(ret[2]);
     }
-    let v4;
+    let v5;
     if (ret[0] !== 0) {
-        v4 = getStringFromWasm0(ret[0], ret[1]);
+        v5 = getStringFromWasm0(ret[0], ret[1]);
         wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
     }
-    return v4;
+    return v5;
 }
 function __wbg_get_imports() {
     const import0 = {

@@ -56,7 +56,7 @@ export async function check(context: Context, request: CheckRequest): Promise<Ch
     },
     async commit(entry, decision) {
       const write = withCore((core) =>
-        core.writeNeeded(decision, typeof continues === "string", entry.row.uses !== null),
+        core.writeNeeded(decision, decision === "ALLOW", typeof continues === "string", entry.row.uses !== null),
       ) as Write | undefined;
       return write === undefined || writes[write](entry);
     },

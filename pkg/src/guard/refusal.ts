@@ -5,6 +5,7 @@ import { ADVICE, type Advice, type BlockReason } from "../generated.js";
 const NEXT_STEPS: Record<Advice, string> = {
   retry: "The same call may be retried later.",
   ask_again: "Retrying will not help: ask the user for a new approval or grant.",
+  renew: "Its grant needs renewing; the same call may then be retried.",
   stop: "Do not retry it; tell the user.",
 };
 

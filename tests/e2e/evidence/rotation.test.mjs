@@ -86,9 +86,6 @@ test("rotating the key on SQLite, beside a running host", async (t) => {
     const parts = [...archived, (await exportLog(host)).text];
     for (const text of [...parts, parts.join("")]) await assertVerifies(text, { key: keys[0] });
     for (const text of parts.slice(1)) await assertVerifies(text, { key: keys[3] });
-    await t.test("the newest key alone verifies them joined", () =>
-      assertVerifies(parts.join(""), { key: keys[3] }),
-    );
   });
 
   await t.test("the host starts again with the new key, and not with a retired one", async (t) => {

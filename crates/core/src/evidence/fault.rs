@@ -180,6 +180,10 @@ pub enum Contradiction {
     NoRead,
     /// Its grant is not as that was issued.
     OtherTerms,
+    /// It renews a grant that is revoked, pending or used up, or that its holder may not.
+    NotRenewable,
+    /// It lets a BLOCK or an approval through as only observed.
+    NotEnforced,
     /// It issues a grant whose id is taken.
     IssuedTwice,
     /// It issues a grant whose snapshot does not meet this rule.
@@ -198,6 +202,8 @@ impl fmt::Display for Contradiction {
             Self::NeverIssued => write!(f, "is an ALLOW on a grant that has no issue record"),
             Self::NoRead => write!(f, "rests on no read of the source"),
             Self::OtherTerms => write!(f, "has a grant that differs from its issue record"),
+            Self::NotRenewable => write!(f, "renews a grant that could not be renewed"),
+            Self::NotEnforced => write!(f, "does not enforce what is always enforced"),
             Self::IssuedTwice => write!(f, "issues a grant that was issued before"),
             Self::Unjustified(rule) => write!(f, "issues a grant that its source did not justify ({rule})"),
         }

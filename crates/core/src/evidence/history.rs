@@ -1,6 +1,9 @@
 //! What the records so far say of each grant, and whether the next one agrees.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    fmt::Write,
+};
 
 use regrant_json::{Kind, Value, push_string};
 
@@ -9,6 +12,7 @@ use crate::{
     Error, Grant, Instant, Policy, Rules, Status, Ttl,
     fields::{count, fields, instant, list, number, one_of, string},
     limits::{KEEP_EXPIRED_DAYS, MAX_TTL_HOURS},
+    request::subject_name,
 };
 
 const HOUR: i64 = 3_600_000_000;
@@ -17,8 +21,11 @@ const DAY: i64 = 24 * HOUR;
 /// Which ALLOWs can still be continued is followed for a grant with at most this many uses.
 const FOLLOWED_USES: u64 = 100;
 
-/// The members of a grant that never change, besides its id, its times and its snapshot.
-const TERMS: [&str; 5] = ["recipient", "scope", "uses", "compare", "source_version"];
+/// The members of a grant that not even a renewal changes.
+const LASTING: [&str; 4] = ["recipient", "scope", "uses", "renew_until"];
+
+/// Those that an approval has beside its case.
+const ON_ARGUMENTS: [&str; 2] = ["bind", "limits"];
 
 /// A SHA-256, in half the space of its hex.
 type Digest = [u128; 2];
@@ -67,6 +74,9 @@ struct Shown {
     id: String,
     known: Known,
     issued_at: i64,
+    is_approval: bool,
+    /// The terms that a renewal keeps, as one text.
+    lasting: String,
 }
 
 #[derive(Default)]
@@ -104,22 +114,27 @@ fn given<'a>(object: Value<'a>, name: &str) -> Option<Value<'a>> {
     object.get(name).filter(|value| value.kind() != Kind::Null)
 }
 
+fn joined<'a>(terms: impl IntoIterator<Item = Option<Value<'a>>>) -> String {
+    terms.into_iter().map(|term| format!("\n{}", term.map(Value::to_canonical).unwrap_or_default())).collect()
+}
+
 impl Shown {
     /// The grant at `path` in a record. An approval has the grant's `bind` beside its case.
     fn read(record: Record<'_>, path: &[&str], checks: &impl Checks) -> Result<Self, Fault> {
         let grant = path.iter().try_fold(record.whole, |value, name| member(value, name))?;
-        let is_approval = record.whole.get("approver").is_some();
+        let is_approval = read(record.whole, "kind", string)? == "approval";
         let issued_at = read(grant, "issued_at", instant)?.as_micros();
         let expires_at =
             issued_at + read(grant, "ttl_hours", |hours| Ttl::from_hours(number(hours)?))?.as_micros();
 
-        let mut terms = format!("{issued_at} {expires_at}");
-        let bind =
-            given(if is_approval { record.whole } else { grant }, "bind").filter(|bind| !bind.is_empty());
+        let on_arguments = ON_ARGUMENTS.map(|name| {
+            given(if is_approval { record.whole } else { grant }, name).filter(|term| !term.is_empty())
+        });
         let about = ["source", "subject"].map(|name| given(record.whole, name));
-        for term in TERMS.map(|name| given(grant, name)).into_iter().chain(about).chain([bind]) {
-            terms.extend(["\n", &term.map(Value::to_canonical).unwrap_or_default()]);
-        }
+        let lasting =
+            joined(LASTING.map(|name| given(grant, name)).into_iter().chain(about).chain(on_arguments));
+        let renewed = joined(["compare", "source_version"].map(|name| given(grant, name)));
+        let terms = format!("{issued_at} {expires_at}{lasting}{renewed}");
         let fingerprint = checks.sha256(&[&terms, "\n", member(grant, "source_snapshot")?.raw()]);
         let shared = path.iter().chain(&["shared"]).try_fold(record.written, |value, name| value.get(name));
         let optional = |name| given(grant, name).map(count).transpose().map_err(bad);
@@ -132,7 +147,7 @@ impl Shown {
             used: optional("used")?.unwrap_or(0),
             open: None,
         };
-        Ok(Self { id: read(grant, "grant_id", string)?.into_owned(), known, issued_at })
+        Ok(Self { id: read(grant, "grant_id", string)?.into_owned(), known, issued_at, is_approval, lasting })
     }
 }
 
@@ -149,6 +164,7 @@ impl History {
         let contradiction = match kind {
             "issue" => self.issue(record, checks)?,
             "decision" | "approval" => self.verdict(record, kind == "approval", checks)?,
+            "renewal" => self.renew(record, checks)?,
             "revocation" => {
                 self.revoke(&read(record.whole, "grant_id", string)?, at);
                 None
@@ -183,6 +199,63 @@ impl History {
         justification(record.whole)
     }
 
+    fn renew(&mut self, record: Record<'_>, checks: &impl Checks) -> Result<Option<Contradiction>, Fault> {
+        let (before, after) =
+            (Shown::read(record, &["previous"], checks)?, Shown::read(record, &["grant"], checks)?);
+        let is_kept = before.id == after.id && before.lasting == after.lasting;
+        let old_expiry = before.known.expires_at;
+        let known = match self.known_or_taken(before, true) {
+            Ok(Some(known)) => known,
+            other => return Ok(other.err()),
+        };
+        if !is_kept {
+            return Ok(Some(Contradiction::OtherTerms));
+        }
+        let is_by_holder = read(record.whole, "by", string)? != "issuer";
+        let renew_until =
+            given(member(record.whole, "grant")?, "renew_until").map(instant).transpose().map_err(bad)?;
+        let is_in_time = renew_until
+            .map(Instant::as_micros)
+            .is_some_and(|until| after.issued_at < until && after.known.expires_at <= until.max(old_expiry));
+        let has_rule = ["require", "match", "ceiling"]
+            .iter()
+            .any(|name| given(record.whole, name).is_some_and(|rule| !rule.is_empty()));
+        let is_live = known.status == Status::Active && known.uses.is_none_or(|uses| known.used < uses);
+        if !is_live || (is_by_holder && !(is_in_time && has_rule)) {
+            return Ok(Some(Contradiction::NotRenewable));
+        }
+        known.fingerprint = after.known.fingerprint;
+        known.shared = after.known.shared;
+        known.expires_at = after.known.expires_at;
+        justification(record.whole)
+    }
+
+    /// What is known of a grant that a record shows. One that is not known is an error only if the record
+    /// `gives_access`, and is taken as it is shown if an honest log could lack it.
+    fn known_or_taken(
+        &mut self,
+        shown: Shown,
+        gives_access: bool,
+    ) -> Result<Option<&mut Known>, Contradiction> {
+        let may_be_unknown = self.may_be_unknown(&shown);
+        match self.grants.entry(shown.id) {
+            Entry::Occupied(entry) => {
+                let known = entry.into_mut();
+                if known.agrees_with(&shown.known, shown.is_approval) {
+                    Ok(Some(known))
+                } else {
+                    Err(Contradiction::OtherTerms)
+                }
+            }
+            Entry::Vacant(_) if !gives_access => Ok(None),
+            Entry::Vacant(_) if !may_be_unknown => Err(Contradiction::NeverIssued),
+            Entry::Vacant(entry) => {
+                self.unchecked += 1;
+                Ok(Some(entry.insert(shown.known)))
+            }
+        }
+    }
+
     fn revoke(&mut self, id: &str, at: Instant) {
         // One that this log has not shown yet must stay revoked for as long as any grant can last.
         let unseen = || Known {
@@ -213,28 +286,28 @@ impl History {
         checks: &impl Checks,
     ) -> Result<Option<Contradiction>, Fault> {
         let case = member(record.whole, "case")?;
+        // With no call, a case is decided for its grant's own recipient and scope.
+        if !is_approval && given(case, "call").is_none() {
+            return Err(bad(Error::new("case.call", "is required")));
+        }
         if given(case, "grant").is_none() {
             return Ok(None);
         }
-        let is_allow = read(member(record.whole, "verdict")?, "decision", string)? == "ALLOW";
+        let verdict = member(record.whole, "verdict")?;
+        let decision = read(verdict, "decision", string)?;
+        // A refusal that was only observed let its call go ahead, as an ALLOW does.
+        let is_observed = verdict.get("enforced").and_then(Value::as_bool) == Some(false);
+        if is_observed && (is_approval || !decision.starts_with("REFUSED_")) {
+            return Ok(Some(Contradiction::NotEnforced));
+        }
+        let is_allow = is_observed || decision == "ALLOW";
         let shown = Shown::read(record, &["case", "grant"], checks)?;
         if is_allow && given(record.whole, "read").is_none() {
             return Ok(Some(Contradiction::NoRead));
         }
-        let may_be_unknown = self.may_be_unknown(&shown);
-        let known = match self.grants.get_mut(&shown.id) {
-            Some(known) => {
-                if !known.agrees_with(&shown.known) {
-                    return Ok(Some(Contradiction::OtherTerms));
-                }
-                known
-            }
-            None if !is_allow => return Ok(None),
-            None if !may_be_unknown => return Ok(Some(Contradiction::NeverIssued)),
-            None => {
-                self.unchecked += 1;
-                self.grants.entry(shown.id).or_insert(shown.known)
-            }
+        let known = match self.known_or_taken(shown, is_allow) {
+            Ok(Some(known)) => known,
+            other => return Ok(other.err()),
         };
         let continuation = case.get("call").and_then(|call| given(call, "continuation"));
         Ok(match known.status {
@@ -291,10 +364,11 @@ impl History {
 
 impl Known {
     /// Whether a record shows the terms that are known. It learns those that are not.
-    fn agrees_with(&mut self, shown: &Self) -> bool {
+    fn agrees_with(&mut self, shown: &Self, is_approval: bool) -> bool {
         let agrees = match (self.fingerprint, self.shared.zip(shown.shared)) {
             (Some(_), _) => self.fingerprint == shown.fingerprint,
             (None, Some((known, shown))) => known == shown,
+            (None, None) if self.shared.is_some() && !is_approval => false,
             (None, None) => {
                 self.status == Status::Revoked
                     || (self.expires_at, self.uses) == (shown.expires_at, shown.uses)
@@ -358,12 +432,17 @@ fn justification(record: Value<'_>) -> Result<Option<Contradiction>, Fault> {
     let grant = member(record, "grant")?;
     let require = given(record, "require").into_iter().flat_map(Value::members);
     let ceiling = given(record, "ceiling").and_then(Value::as_str);
-    let policy = Policy::new(Rules::default(), require, ceiling.as_deref()).map_err(bad)?;
+    let rules =
+        given(record, "match").into_iter().try_fold(Rules::default(), Rules::matching).map_err(bad)?;
+    let policy = Policy::new(rules, require, ceiling.as_deref()).map_err(bad)?;
     let terms = Grant::new("".into(), read(grant, "recipient", string)?, read(grant, "scope", string)?)
         .map_err(bad)?;
     let snapshot = member(grant, "source_snapshot")?;
     if snapshot.kind() == Kind::Null {
         return Ok(Some(Contradiction::Unjustified("subject".to_owned())));
     }
-    Ok(policy.justifies(&terms, snapshot).err().map(|error| Contradiction::Unjustified(error.field)))
+    Ok(policy
+        .justifies(&terms, given(record, "subject").and_then(subject_name).as_deref(), snapshot)
+        .err()
+        .map(|error| Contradiction::Unjustified(error.field)))
 }

@@ -15,7 +15,7 @@ pub use self::{
     seal::{Seal, SealKind},
     signers::KeyChange,
     values::{ValueWindow, Values, expand, value_line},
-    verify::{Verified, Verifier},
+    verify::{KINDS, Verified, Verifier},
 };
 use crate::Reason;
 

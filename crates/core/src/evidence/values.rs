@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regrant_json::{Document, Kind, Value};
 
 use super::{Checks, Fault};
-use crate::limits::{MAX_LINE, MAX_VALUE_BYTES, VALUE_WINDOW};
+use crate::limits::{MAX_LINE, MAX_VALUE_BYTES, RECORD_LEVELS, VALUE_WINDOW};
 
 const BEFORE_DIGEST: &str = r#"{"v":2,"kind":"value","digest":""#;
 const BEFORE_VALUE: &str = r#"","value":"#;
@@ -84,8 +84,8 @@ impl Values {
 
 /// A line, or a value, with no duplicate key.
 pub(super) fn parse(text: &str) -> Result<Document<'_>, Fault> {
-    // The deepest is a bound value of a grant that another rests on.
-    let document = Document::parse_envelope(text, 6).map_err(|error| Fault::Syntax(error.fault))?;
+    let document =
+        Document::parse_envelope(text, RECORD_LEVELS).map_err(|error| Fault::Syntax(error.fault))?;
     match document.root().flaw(None) {
         Some(flaw) => Err(Fault::Syntax(flaw.fault)),
         None => Ok(document),

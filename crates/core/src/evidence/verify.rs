@@ -10,8 +10,21 @@ use super::{
 };
 use crate::Error;
 
-const KINDS_OF_FORMAT_1: [&str; 6] = ["issue", "token", "approval", "revocation", "decision", "prune"];
-const KINDS_OF_FORMAT_2: [&str; 4] = ["issue_refusal", "restore", "key_change", "count"];
+/// The kinds of record. Format 1 has the first six.
+pub const KINDS: [&str; 12] = [
+    "issue",
+    "token",
+    "approval",
+    "revocation",
+    "decision",
+    "prune",
+    "issue_refusal",
+    "renewal",
+    "renewal_refusal",
+    "restore",
+    "key_change",
+    "count",
+];
 
 /// What a log that verifies holds.
 #[derive(Clone, Debug)]
@@ -184,7 +197,7 @@ impl Verifier {
         checks: &mut impl Checks,
     ) -> Result<Head, Fault> {
         let has_latest_time = written.get("case").is_some_and(|case| case.get("latest_time").is_some());
-        if format == 1 && (has_latest_time || KINDS_OF_FORMAT_2.contains(&kind)) {
+        if format == 1 && (has_latest_time || KINDS.iter().skip(6).any(|newer| *newer == kind)) {
             return Err(Fault::WrongFormat);
         }
         let previous = self.head.take().unwrap_or_default();
@@ -200,7 +213,7 @@ impl Verifier {
         if text_of(written, "prev") != previous.hash {
             return Err(Fault::BrokenLink);
         }
-        if !KINDS_OF_FORMAT_1.contains(&kind) && !KINDS_OF_FORMAT_2.contains(&kind) {
+        if !KINDS.contains(&kind) {
             return Err(Fault::UnknownKind);
         }
         let expanded = (format == 2).then(|| self.values.expand(written)).transpose()?;

@@ -44,14 +44,12 @@ impl From<wit::Reason> for Reason {
 }
 
 impl From<Rules> for wit::Rules {
-    fn from(Rules { watch, ignore, unordered, optional, version }: Rules) -> Self {
-        Self { watch, ignore, unordered, optional, version }
-    }
-}
-
-impl From<wit::Rules> for Rules {
-    fn from(wit::Rules { watch, ignore, unordered, optional, version }: wit::Rules) -> Self {
-        Self { watch, ignore, unordered, optional, version }
+    fn from(Rules { watch, ignore, unordered, optional, version, matches }: Rules) -> Self {
+        let members = matches
+            .iter()
+            .map(|(pointer, rule)| format!("{}:{rule}", serde_json::Value::from(pointer.as_str())));
+        let matches = (!matches.is_empty()).then(|| format!("{{{}}}", members.collect::<Vec<_>>().join(",")));
+        Self { watch, ignore, unordered, optional, version, matches }
     }
 }
 
@@ -99,6 +97,8 @@ impl TryFrom<wit::Verdict> for Record {
             boundary: None,
             version: rolled_back.map(|wit::Version { read, floor }| Version { read, floor }),
             detail: verdict.detail,
+            renewable: verdict.renewable,
+            enforced: true,
         })
     }
 }

@@ -17,18 +17,23 @@ mod bindings {
 }
 
 impl wit::Reading {
-    pub(crate) fn size(&self) -> usize {
+    pub(crate) fn text(&self) -> Option<&str> {
         match self {
-            Self::Answer(text) | Self::Stored(text) => text.len(),
-            Self::Unreachable(_) => 0,
+            Self::Answer(text) | Self::Stored(text) => Some(text),
+            Self::Unreachable(_) => None,
         }
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.text().map_or(0, str::len)
     }
 }
 
 /// The bytes of a grant's bound values and a call's arguments.
 fn size_of_terms(grant: Option<&wit::Grant>, call: Option<&wit::Call>) -> usize {
     let bound: usize = grant.iter().flat_map(|grant| &grant.bind).map(|(_, value)| value.len()).sum();
-    bound + call.and_then(|call| call.arguments.as_ref()).map_or(0, String::len)
+    let limits = grant.and_then(|grant| grant.limits.as_ref()).map_or(0, String::len);
+    bound + limits + call.and_then(|call| call.arguments.as_ref()).map_or(0, String::len)
 }
 
 /// The core as a WebAssembly component. It imports nothing.

@@ -15,7 +15,7 @@ use serde::Serialize;
 use self::search::Facets;
 pub use self::{
     keys::{PublicKey, SigningKey, seal_line},
-    search::{RecordFilter, RecordPage, RecordSummary, SearchKey, typed_time},
+    search::{RecordFilter, RecordPage, RecordSummary, RecordedDelta, SearchKey, typed_time},
     value::SharedValue,
 };
 use crate::{Error, support::digest};

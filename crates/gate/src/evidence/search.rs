@@ -1,7 +1,7 @@
 //! What a record is found by, and what a list shows of it.
 
 use jiff::Timestamp;
-use regrant_core::Instant;
+use regrant_core::{Instant, limits::RECORD_LEVELS};
 use regrant_json::{Document, Value};
 use serde::{Deserialize, Serialize};
 
@@ -45,13 +45,9 @@ impl<'a> Facets<'a> {
     /// Those that fewest records share come first.
     fn pairs(&self) -> Pairs<'a> {
         let [caller, holder] = self.recipients;
-        let names: Vec<&str> = match self.subject {
-            Some(Subject::One(name)) => vec![name],
-            Some(Subject::Named(names)) => names.values().take(SEARCHED_NAMES).map(String::as_str).collect(),
-            None => Vec::new(),
-        };
+        let names = self.subject.iter().flat_map(|subject| subject.names()).take(SEARCHED_NAMES);
         let mut pairs = vec![("reference", self.reference), ("grant_id", self.grant_id)];
-        pairs.extend(names.into_iter().map(|name| ("subject", Some(name))));
+        pairs.extend(names.map(|name| ("subject", Some(name))));
         pairs.extend([
             ("recipient", caller),
             ("recipient", holder.filter(|_| holder != caller)),
@@ -121,7 +117,9 @@ impl RecordFilter {
 
     pub(crate) fn matches(&self, record: &RecordSummary) -> bool {
         let found = record.facets().pairs();
-        self.facets(self.subject().as_ref()).pairs().iter().all(|wanted| found.contains(wanted))
+        let subject = self.subject();
+        let is_other_object = matches!(subject, Some(Subject::Named(_))) && subject != record.subject;
+        !is_other_object && self.facets(subject.as_ref()).pairs().iter().all(|wanted| found.contains(wanted))
     }
 }
 
@@ -176,6 +174,10 @@ pub struct RecordSummary {
     pub reason: Option<String>,
     /// The first 20 of the pointers to what differs.
     pub changed: Vec<String>,
+    /// False if a refusal was only observed, and its call went ahead.
+    pub enforced: bool,
+    /// Whether the grant's holder could renew it after a refusal.
+    pub renewable: bool,
     /// More about the reason, for people.
     pub detail: Option<String>,
 }
@@ -186,7 +188,7 @@ impl RecordSummary {
 
     /// From a record of format 1, or one of format 2 with its values in their places.
     pub fn of(record: &str) -> Result<Self, Error> {
-        let document = Document::parse_envelope(record, 6).map_err(|_| StoreError::Damaged)?;
+        let document = Document::parse_envelope(record, RECORD_LEVELS).map_err(|_| StoreError::Damaged)?;
         Self::read(document.root()).ok_or(StoreError::Damaged.into())
     }
 
@@ -196,11 +198,11 @@ impl RecordSummary {
         let call = case.and_then(|case| case.get("call")).or(root.get("request"));
         let outcome = root.get("verdict").or(root.get("cause"));
         let text = |object: Option<Value<'_>>, name| Some(object?.get(name)?.as_str()?.into_owned());
+        let flag = |name| outcome?.get(name)?.as_bool();
         let own = |name| text(Some(root), name);
         let holder = text(grant, "recipient").or(own("recipient"));
         let recipient = text(call, "recipient").or(holder.clone());
-        let changed =
-            outcome.and_then(|outcome| outcome.get("changed")).into_iter().flat_map(Value::elements);
+        let changed = outcome.unwrap_or(root).get("changed").into_iter().flat_map(Value::elements);
         Some(Self {
             record_id: record_id(root.get("seq")?.as_u64()?),
             kind: own("kind")?,
@@ -216,6 +218,8 @@ impl RecordSummary {
             decision: text(outcome, "decision").and_then(|decision| decision.parse().ok()),
             reason: text(outcome, "reason"),
             changed: changed.take(SHOWN_PATHS).filter_map(|path| path.as_str().map(String::from)).collect(),
+            enforced: flag("enforced").unwrap_or(true),
+            renewable: flag("renewable").unwrap_or(false),
             detail: text(outcome, "detail"),
         })
     }
@@ -235,5 +239,28 @@ impl RecordSummary {
     /// What a search finds it by.
     pub fn search_keys(&self) -> Vec<SearchKey> {
         self.facets().search_keys()
+    }
+}
+
+/// The before and after in a whole record.
+pub struct RecordedDelta<'a> {
+    /// The snapshot, as JSON text.
+    pub before: &'a str,
+    /// The reading, or a renewal's new snapshot.
+    pub after: &'a str,
+    /// Pointers to what differs.
+    pub changed: Vec<String>,
+}
+
+impl<'a> RecordedDelta<'a> {
+    /// None unless the record is of a REFUSED_STALE, or of a renewal that accepted a change.
+    pub fn of(record: Value<'a>) -> Option<Self> {
+        let at = |path: &str| path.split('.').try_fold(record, |value, name| value.get(name));
+        let changed = at("verdict.changed").or(at("changed")).filter(|changed| !changed.is_empty())?;
+        Some(Self {
+            before: at("case.grant.source_snapshot").or(at("previous.source_snapshot"))?.raw(),
+            after: at("case.source_current").or(at("grant.source_snapshot"))?.raw(),
+            changed: changed.elements().filter_map(|path| path.as_str().map(String::from)).collect(),
+        })
     }
 }

@@ -1,13 +1,14 @@
 //! Grants that were checked lately, kept so that they need not be looked up and parsed again.
 //!
-//! Only those are kept that nothing but a revocation can change. No verdict rests on this memory: it is
-//! committed only if the store still has the grant as active. No reading is ever kept.
+//! Only those are kept that nothing but a revocation or a renewal can change. No verdict rests on this memory: it is
+//! committed only if the store still has the grant so. No reading is ever kept.
 
 use std::sync::Arc;
 
 use quick_cache::{Weighter, sync::Cache};
 
 use super::stored::StoredGrant;
+use crate::support::digest;
 
 /// About what a grant with a small snapshot takes.
 const USUAL_BYTES: usize = 2048;
@@ -40,7 +41,7 @@ impl GrantCache {
         }
     }
 
-    pub fn forget(&self, grant_id: &str) {
-        self.0.retain(|_, stored| stored.grant.grant_id != grant_id);
+    pub fn forget(&self, token: &str) {
+        self.0.remove(&digest::sha256([token.as_bytes()]));
     }
 }

@@ -1,17 +1,21 @@
 //! A check: look up, screen, read, decide, commit, and only then answer.
 
 use jiff::Timestamp;
-use regrant_core::{Write, check_reference, limits::MAX_REQUEST};
+use regrant_core::{Write, check_reference, is_let_through, limits::MAX_REQUEST};
 
 use super::{
-    CheckedRead, Gate, Inner,
+    CheckedRead, Gate, Inner, NotRenewed,
+    lookup::Purpose,
     records::{Case, CaseCall, CaseGrant, CaseReading, Event, Occasion, Values, Verdict},
+    renewing,
+    sources::Sources,
     stored::StoredGrant,
 };
 use crate::{
-    CheckRequest, Decision, Error, Reason, Record,
+    CheckRequest, Coverage, Decision, Error, Reason, Record,
     engine::wit,
     evidence::{SharedValue, record_id, record_number},
+    limits::MAX_ATTEMPTS,
     memory::Lease,
     store::{Change, Entry},
 };
@@ -36,14 +40,41 @@ impl Gate {
     /// this was called.
     pub async fn check(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
         let _admitted = self.0.admit_request()?;
-        // A commit is turned down if the grant was used up, expired or revoked meanwhile. Each happens
-        // once and is never undone, and nothing turns down the BLOCK of a revoked grant.
-        for _ in 0..4 {
+        // A commit is turned down if the grant was used up, expired, revoked or renewed meanwhile.
+        for _ in 0..MAX_ATTEMPTS {
             if let Some(record) = self.0.attempt(key, request).await? {
                 return Ok(record);
             }
         }
         Err(Error::store("the grant's state keeps changing"))
+    }
+
+    /// As [`Self::check_without_key`], and if the refusal is renewable, it renews the grant once and checks again.
+    pub async fn check_and_renew(&self, key: &str, request: &CheckRequest) -> Result<Record, Error> {
+        let renew = async { self.renew_as_holder(key, request).await.map(drop).map_err(NotRenewed::from) };
+        renewing(|| self.check_without_key(key, request), renew).await
+    }
+
+    /// Whether a grant's terms cover a call. Nothing is read, spent or recorded, so it permits nothing.
+    pub async fn covers(&self, request: &CheckRequest) -> Result<Coverage, Error> {
+        let _admitted = self.0.admit_request()?;
+        let found =
+            self.0.by_token_afresh(Purpose::Showing, request.token.as_deref().unwrap_or_default()).await?;
+        let sources = self.0.sources();
+        let stored = found.as_ref().map(|(stored, _)| stored);
+        let terms = stored.map(|stored| {
+            stored.terms(
+                sources.pinned(&stored.grant.source, &stored.pin).is_none(),
+                self.0.store.time_past_expiry(stored.lifetime()),
+            )
+        });
+        let screening = self.0.engine.screen(
+            self.0.now().as_microsecond(),
+            terms.as_ref(),
+            Some(&call(request, None)),
+        )?;
+        let block = screening.block.filter(|block| !(block.renewable && may_renew_on(&sources, stored)));
+        Ok(Coverage { covered: block.is_none(), reason: block.map(|block| block.reason.into()) })
     }
 
     /// What a gate that never reads the source would answer. Nothing is recorded or spent.
@@ -86,31 +117,24 @@ impl Inner {
             ..Occasion::new(key, record.decision_timestamp, stored)
         };
         let evidence = self.evidence(&event, values, occasion)?;
-        let change = stored.map_or(Change::Nothing, |stored| {
-            let grant_id = stored.grant.grant_id.clone();
-            let write = Write::needed(record.decision, continues.is_some(), stored.grant.uses.is_some());
-            match (write, continues) {
-                (Some(Write::Continue), Some(seq)) => {
-                    Change::Continue { grant_id, seq, call: digest.clone() }
-                }
-                (Some(Write::Spend), _) => Change::Spend { grant_id },
-                // A cached grant may have been revoked, so a BLOCK on one is confirmed in the store too.
-                (None, _) if !stored.is_cacheable() => Change::Nothing,
-                _ => Change::RequireActive { grant_id },
-            }
-        });
+        let change = stored.map_or(Change::Nothing, |stored| change(stored, record, continues, &digest));
         let open_call = record.allows().then_some(digest);
         let entry = Entry {
             change,
             record: Some(evidence),
             open_call,
             counter: judgement.counter,
+            is_stale: match record.decision {
+                Decision::Allow => Some(false),
+                Decision::RefusedStale => Some(true),
+                Decision::Block | Decision::RefusedUnreachable => None,
+            },
             lifetime: stored.and_then(|stored| stored.lifetime_behind(record)),
             lease: Some(lease.clone()),
         };
         let seq = self.store.commit(entry).await?;
-        if let Some(stored) = stored.filter(|stored| seq.is_none() && stored.is_cacheable()) {
-            self.grant_cache.forget(&stored.grant.grant_id);
+        if let (None, Some(token)) = (seq, &request.token) {
+            self.grant_cache.forget(token);
         }
         Ok(seq.map(|seq| Record { record_id: Some(record_id(seq)), ..judgement.record }))
     }
@@ -122,7 +146,8 @@ impl Inner {
         call: Option<&wit::Call>,
         lease: &Lease,
     ) -> Result<Judgement, Error> {
-        let reader = stored.and_then(|stored| self.readers.get(&stored.grant.source)?.pinned(&stored.pin));
+        let sources = self.sources();
+        let reader = stored.and_then(|stored| sources.pinned(&stored.grant.source, &stored.pin));
         let now = self.now();
         let latest_time = stored
             .filter(|stored| now < stored.grant.expires_at)
@@ -132,7 +157,7 @@ impl Inner {
         if screening.bound_arguments.as_ref().is_some_and(|bound| bound.len() > MAX_REQUEST) {
             return Err(Error::invalid(
                 "arguments",
-                "the part that the grant binds is over the limit of 1 MiB",
+                "the part that the grant binds or limits is over the limit of 1 MiB",
             ));
         }
         let (mut verdict, read) = match (screening.block, stored, reader, &terms) {
@@ -169,6 +194,11 @@ impl Inner {
             _ => SharedValue::new(text),
         });
         let mut record = Record::try_from(verdict)?;
+        record.renewable &= may_renew_on(&sources, stored);
+        // With no call, it is an approval.
+        let is_approved = call.is_none() || stored.is_some_and(|stored| stored.grant.approved_by.is_some());
+        record.enforced =
+            !is_let_through(record.decision, reader.is_some_and(|reader| reader.policy.observe), is_approved);
         record.source = stored.map(|stored| stored.grant.source.clone());
         if let Some(CheckedRead { source, .. }) = read.as_ref().filter(|_| record.decision != Decision::Block)
         {
@@ -188,6 +218,27 @@ impl Inner {
             reading,
             source_version: version.map(|version| version.read),
         })
+    }
+}
+
+/// Whether a grant's source, as it is defined now, is one on which a holder may renew.
+fn may_renew_on(sources: &Sources, stored: Option<&StoredGrant>) -> bool {
+    stored
+        .and_then(|stored| sources.readers.get(&stored.grant.source))
+        .is_some_and(|reader| reader.is_selective)
+}
+
+/// What the store must do for a record to count. `call` is the call's digest.
+fn change(stored: &StoredGrant, record: &Record, continues: Option<u64>, call: &str) -> Change {
+    let grant = stored.loaded();
+    let write =
+        Write::needed(record.decision, record.allows(), continues.is_some(), stored.grant.uses.is_some());
+    match (write, continues) {
+        (Some(Write::Continue), Some(seq)) => Change::Continue { grant, seq, call: call.to_owned() },
+        (Some(Write::Spend), _) => Change::Spend(grant),
+        (None, _) if !stored.is_cacheable() => Change::RequireSame(grant),
+        // A cached grant may have been revoked, so a BLOCK on one is confirmed in the store too.
+        _ => Change::RequireActive(grant),
     }
 }
 

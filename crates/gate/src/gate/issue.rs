@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
-use regrant_core::{normalise_request, without_suggestion};
+use regrant_core::{Ttl, normalise_request};
 use regrant_json::Document;
 
 use super::{
     CheckedRead, Gate, Inner,
     lookup::Purpose,
-    records::{CaseCall, CaseGrant, Cause, Event, Occasion, Values},
+    reader::Reader,
+    records::{CaseCall, CaseGrant, Cause, Event, Justification, Occasion, Values},
     stored::{Body, StoredGrant},
 };
 use crate::{
-    Error, Grant, IssueRequest, Issued, Json, Status,
+    Bar, Error, Grant, IssueRequest, Issued, Json, Rules, State, Status,
     engine::{document, pairs, wit},
-    store::{Change, Entry, Lookup, NewGrant},
+    memory::Lease,
+    source::Subject,
+    store::{Change, Entry, Lookup},
     support::{digest, offload, random},
 };
 
@@ -42,6 +45,7 @@ impl Gate {
         let wanted = wit::Request {
             recipient: asked.request.recipient.clone(),
             scope: asked.request.scope.clone(),
+            subject: asked.request.subject.as_ref().and_then(Subject::name).map(str::to_owned),
             ttl: request.ttl.clone(),
             ttl_hours: request.ttl_hours,
             bind: pairs(&asked.request.bind),
@@ -73,7 +77,8 @@ impl Gate {
     pub fn may_choose_subject(&self, request: &IssueRequest) -> bool {
         let is_own =
             request.subject.as_ref().is_none_or(|subject| *subject == request.recipient.as_str().into());
-        let reader = self.0.readers.get(&request.source);
+        let sources = self.0.sources();
+        let reader = sources.readers.get(&request.source);
         is_own || reader.is_some_and(|reader| reader.names_recipient || reader.policy.any_subject)
     }
 }
@@ -95,7 +100,7 @@ impl Inner {
                 arguments_digest: None,
                 continuation: None,
             },
-            cause: Cause { reason, detail_digest: values.add_json(&detail)? },
+            cause: Cause::new(reason, detail, &mut values)?,
         };
         let asked = request.subject.as_ref().map(|subject| (request.source.as_str(), subject));
         let occasion =
@@ -125,35 +130,24 @@ impl Inner {
             record: Some(evidence),
             ..Change::Token { grant_id: grant_id.clone(), token_hash }.into()
         };
-        self.store.commit(entry).await?.map(|_| Ok(Issued { token, grant: stored.into_grant()? })).transpose()
+        self.store.commit(entry).await?.map(|_| Ok(Issued { token, grant: self.shown(stored)? })).transpose()
     }
 
-    async fn create(&self, asked: &Asked<'_>, wanted: &wit::Request) -> Result<Option<Issued>, Error> {
-        let &Asked { key, reference, ref request } = asked;
-        let IssueRequest {
-            recipient,
-            scope,
-            source,
-            subject,
-            ttl_hours,
-            bind,
-            uses,
-            pending,
-            idempotency_key,
-            ..
-        } = request.clone();
-        let (subject, ttl_hours) =
-            subject.zip(ttl_hours).ok_or_else(|| Error::internal("a request has no subject or lifetime"))?;
-        let reader =
-            self.readers.get(&source).ok_or_else(|| Error::no_such_source(&source, self.readers.keys()))?;
-        reader.source.accepts(&subject)?;
-        let counter = reader.counter(&source, &subject);
+    /// Reads a source, and has the core take a snapshot of it or say why it justifies no grant.
+    pub(super) async fn take_snapshot(
+        &self,
+        reader: &Reader,
+        source: &str,
+        subject: &Subject,
+        wanted: &wit::Request,
+        lease: &Lease,
+    ) -> Result<Taken, Error> {
+        let counter = reader.counter(source, subject);
         let floor = match &counter {
             Some(counter) => self.store.highest_version(counter).await?,
             None => None,
         };
-        let lease = self.lease(Purpose::Checking, Some(&source), 0).await?;
-        let read = self.read(reader, &subject, &lease, 0).await?;
+        let read = self.read(reader, subject, lease, 0).await?;
         let snapshot = self.engine.admit(wanted, &reader.wit_policy, &read.source.reading, floor);
         let snapshot = snapshot.map_err(|error| match read.source.explain(error) {
             // It may have been left to default to the recipient.
@@ -162,81 +156,92 @@ impl Inner {
             }
             error => error,
         });
-        if let Some((reason, detail)) = snapshot.as_ref().err().and_then(cause) {
+        Ok(Taken { read, counter, snapshot })
+    }
+
+    async fn create(&self, asked: &Asked<'_>, wanted: &wit::Request) -> Result<Option<Issued>, Error> {
+        let &Asked { key, reference, ref request } = asked;
+        let sources = self.sources();
+        let reader = sources.reader(&request.source)?;
+        let subject = request.subject.as_ref().ok_or_else(|| Error::internal("a request has no subject"))?;
+        reader.source.accepts(subject)?;
+        if request.renew_for.is_some() && !reader.is_selective {
+            return Err(Error::invalid("renew_for", Bar::NoRule.in_words()));
+        }
+        let lease = self.lease(Purpose::Checking, Some(&request.source), 0).await?;
+        let Taken { read, counter, snapshot } =
+            self.take_snapshot(reader, &request.source, subject, wanted, &lease).await?;
+        if let Some((reason, detail)) = snapshot.as_ref().err().and_then(Cause::words) {
             self.record_refusal(asked, reason, &detail, Some(&read)).await?;
         }
-        let snapshot = snapshot?;
 
         let issued_at = self.now();
-        let lifetime = SignedDuration::from_micros((ttl_hours * 3.6e9).round() as i64);
-        let grant = Grant {
-            grant_id: new_id(issued_at)?,
-            status: if pending { Status::Pending } else { Status::Active },
-            expires_at: issued_at.checked_add(lifetime).map_err(Error::internal)?,
-            used: 0,
-            requested_by: key.to_owned(),
-            approved_by: None,
-            approver: None,
-            compare: reader.policy.compare.clone(),
-            source_snapshot: None,
-            recipient,
-            scope,
-            source,
-            subject,
-            issued_at,
-            ttl_hours,
-            bind,
-            uses,
-            idempotency_key,
-        };
-        let digest = grant.idempotency_key.as_ref().map(|_| request_digest(request)).transpose()?;
-        let body = Body::new(grant, reader.pin.clone(), snapshot, digest)?;
+        let digest = request.idempotency_key.as_ref().map(|_| request_digest(request)).transpose()?;
+        let body =
+            Body::new(new_grant(key, request.clone(), issued_at)?, reader.pin.clone(), snapshot?, digest)?;
         let (token, token_hash) = new_token()?;
-        let change = Change::Issue { grant: row(&body, counter.clone())?, token_hash };
+        let change = Change::Issue { grant: body.to_new_grant(counter.clone())?, token_hash };
 
         let stored = StoredGrant::from(body);
         let mut values = Values::default();
         let event = Event::Issue {
             grant: CaseGrant::of(&stored, &mut values)?,
-            require_digest: values.add_json(&reader.policy.require)?,
-            ceiling: reader.policy.ceiling.as_deref(),
+            justification: Justification::of(&reader.policy, &mut values)?,
         };
         let occasion =
             Occasion { reference, read: Some(&read), ..Occasion::new(key, issued_at, Some(&stored)) };
-        let evidence = self.evidence(&event, values, occasion)?;
         let entry = Entry {
-            record: Some(evidence),
+            record: Some(self.evidence(&event, values, occasion)?),
             counter: counter.zip(stored.source_version),
             lease: Some(lease.clone()),
             ..change.into()
         };
-        self.store.commit(entry).await?.map(|_| Ok(Issued { token, grant: stored.into_grant()? })).transpose()
+        let Some(seq) = self.store.commit(entry).await? else { return Ok(None) };
+        Ok(Some(Issued { token, grant: self.shown(stored.since(seq))? }))
     }
 }
 
-/// The reason and the detail with which a refusal is recorded. None for an error that is no refusal.
-fn cause(error: &Error) -> Option<(&'static str, String)> {
-    match error {
-        Error::Unjustified { field, message } => {
-            Some(("unjustified", format!("{field}: {}", without_suggestion(message))))
-        }
-        Error::Unreachable(error) => Some((error.outage.code(), error.detail.clone())),
-        _ => None,
-    }
+/// What a read for a new snapshot gave.
+pub(super) struct Taken {
+    pub read: CheckedRead,
+    /// The name of the subject's `version` counter.
+    pub counter: Option<String>,
+    pub snapshot: Result<wit::Snapshot, Error>,
 }
 
-fn row(body: &Body, counter: Option<String>) -> Result<NewGrant, Error> {
-    let grant = &body.grant;
-    Ok(NewGrant {
-        id: grant.grant_id.clone(),
-        status: grant.status,
-        uses: grant.uses.map(Into::into),
-        expires_at: grant.expires_at.as_second().unsigned_abs(),
-        recipient: grant.recipient.clone(),
-        requested_by: grant.requested_by.clone(),
-        idempotency_key: grant.idempotency_key.clone(),
-        counter,
-        body: body.to_text()?,
+pub(super) fn later_by(time: Timestamp, ttl: Ttl) -> Result<Timestamp, Error> {
+    time.checked_add(SignedDuration::from_micros(ttl.as_micros())).map_err(Error::internal)
+}
+
+/// The grant that a normalised request asks for, without its snapshot and its rules.
+fn new_grant(key: &str, request: IssueRequest, issued_at: Timestamp) -> Result<Grant, Error> {
+    let (subject, ttl_hours) = request
+        .subject
+        .zip(request.ttl_hours)
+        .ok_or_else(|| Error::internal("a request has no subject or lifetime"))?;
+    Ok(Grant {
+        grant_id: new_id(issued_at)?,
+        recipient: request.recipient,
+        scope: request.scope,
+        source: request.source,
+        subject,
+        status: if request.pending { Status::Pending } else { Status::Active },
+        state: if request.pending { State::Pending } else { State::Active },
+        issued_at,
+        expires_at: later_by(issued_at, Ttl::from_hours(ttl_hours)?)?,
+        renewed_at: None,
+        renew_until: request.renew_for.map(|time| later_by(issued_at, Ttl::parse(&time)?)).transpose()?,
+        ttl_hours,
+        bind: request.bind,
+        limits: request.limits,
+        uses: request.uses,
+        used: 0,
+        requested_by: key.to_owned(),
+        approved_by: None,
+        approver: None,
+        idempotency_key: request.idempotency_key,
+        compare: Rules::default(),
+        source_snapshot: None,
     })
 }
 
@@ -253,7 +258,7 @@ fn new_id(now: Timestamp) -> Result<String, Error> {
 
 fn request_digest(request: &IssueRequest) -> Result<String, Error> {
     let json = serde_json::to_string(request).map_err(Error::internal)?;
-    Ok(digest::fingerprint(&[&Document::parse_envelope(&json, 2)
+    Ok(digest::fingerprint(&[&Document::parse_envelope(&json, 4)
         .map_err(Error::internal)?
         .root()
         .to_canonical()]))

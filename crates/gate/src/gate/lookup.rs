@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Inner, stored::StoredGrant};
 use crate::{
-    Error,
+    Error, Grant, State,
+    engine::document,
     memory::Lease,
     source::scope::memory_needed,
     store::{Found, Lookup},
@@ -31,7 +32,8 @@ impl Inner {
         source: Option<&str>,
         size: usize,
     ) -> Result<Lease, Error> {
-        match (purpose, source.and_then(|source| self.readers.get(source))) {
+        let sources = self.sources();
+        match (purpose, source.and_then(|source| sources.readers.get(source))) {
             (Purpose::Checking, Some(reader)) => reader.lease(size).await,
             (Purpose::Checking, None) => self.spare_memory.lease(memory_needed(0, size)).await,
             (Purpose::Showing, _) => self.spare_memory.lease(COPIES * size).await,
@@ -64,6 +66,31 @@ impl Inner {
         grant_id: &str,
     ) -> Result<(StoredGrant, Lease), Error> {
         self.load(purpose, self.store.find(Lookup::Id(grant_id)).await?).await?.ok_or(Error::NotFound)
+    }
+
+    /// A token's grant as the store has it, and not as the cache may.
+    pub(super) async fn by_token_afresh(
+        &self,
+        purpose: Purpose,
+        token: &str,
+    ) -> Result<Option<(StoredGrant, Lease)>, Error> {
+        self.load(purpose, self.store.find(Lookup::Token(&digest::sha256([token.as_bytes()]))).await?).await
+    }
+
+    /// What a grant is good for just now.
+    pub(super) fn state(&self, stored: &StoredGrant) -> State {
+        let grant = &stored.grant;
+        let is_expired =
+            grant.expires_at <= self.now() || self.store.time_past_expiry(stored.lifetime()).is_some();
+        let is_used_up = grant.uses.is_some_and(|uses| grant.used >= uses);
+        let is_redefined = self.sources().pinned(&grant.source, &stored.pin).is_none();
+        State::of(grant.status, is_expired, is_used_up, is_redefined, stored.is_stale)
+    }
+
+    /// A grant as a caller is shown it.
+    pub(super) fn shown(&self, stored: StoredGrant) -> Result<Grant, Error> {
+        let source_snapshot = Some(document(stored.snapshot.text().to_owned())?);
+        Ok(Grant { state: self.state(&stored), source_snapshot, ..stored.grant })
     }
 
     /// A call's grant, if it has one, and the memory for checking the call.

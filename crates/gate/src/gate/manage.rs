@@ -11,26 +11,38 @@ use super::{
 use crate::{
     Error, Grant, GrantFilter, GrantPage, Status,
     evidence::record_id,
-    store::{Change, Entry, Page},
+    store::{Change, Entry, Listing, Page},
 };
 
 impl Gate {
     /// A grant, with its snapshot.
     pub async fn grant(&self, grant_id: &str) -> Result<Grant, Error> {
-        self.0.by_id(Purpose::Showing, grant_id).await?.0.into_grant()
+        self.0.shown(self.0.by_id(Purpose::Showing, grant_id).await?.0)
+    }
+
+    /// The grant that a token names, if any, without its snapshot.
+    pub async fn introspect(&self, token: &str) -> Result<Option<Grant>, Error> {
+        let found = self.0.by_token_afresh(Purpose::Showing, token).await?;
+        Ok(found.map(|(stored, _)| Grant { state: self.0.state(&stored), ..stored.grant }))
     }
 
     /// A page of the grants that match, newest first.
     pub async fn grants(&self, filter: &GrantFilter) -> Result<GrantPage, Error> {
-        let limit = page_size(filter.limit)?;
-        let Page { grants: page, has_more } = self.0.store.page(filter, limit).await?;
+        let listing = Listing {
+            filter,
+            limit: page_size(filter.limit)?,
+            now: self.0.now(),
+            definitions: self.0.sources().definitions(),
+        };
+        let Page { grants: page, has_more } = self.0.store.page(&listing).await?;
         let _lease = self.0.lease(Purpose::Showing, None, page.iter().map(|(_, size)| size).sum()).await?;
         let mut grants = Vec::with_capacity(page.len());
         for (id, size) in &page {
             if let Some(row) = self.0.store.load(id, *size).await? {
-                grants.push(StoredGrant::load(row)?.into_grant()?);
+                grants.push(self.0.shown(StoredGrant::load(row)?)?);
             }
         }
+        grants.retain(|grant| filter.status.is_none_or(|state| grant.state == state));
         Ok(GrantPage { grants, next: page.last().filter(|_| has_more).map(|(id, _)| id.clone()) })
     }
 
@@ -43,10 +55,11 @@ impl Gate {
         loop {
             let (mut stored, lease) = self.0.by_id(Purpose::Checking, grant_id).await?;
             if stored.grant.status == Status::Active {
-                return stored.into_grant();
+                return self.0.shown(stored);
             }
             // The question is whether the grant would hold for the call that it binds, were it active.
             let bind = std::mem::take(&mut stored.grant.bind);
+            let limits = stored.grant.limits.take();
             if stored.grant.status == Status::Pending {
                 stored.grant.status = Status::Active;
             }
@@ -56,6 +69,7 @@ impl Gate {
             let event = Event::Approval {
                 approver,
                 bind_digest: values.add_json(&bind)?,
+                limits_digest: limits.map(|limits| values.add_json(&limits)).transpose()?,
                 case: judgement.case(Some(&stored), None, &mut values)?,
                 verdict: Verdict::of(&record, &mut values)?,
             };
@@ -101,9 +115,8 @@ impl Gate {
                 ..Change::Revoke { grant_id: grant_id.to_owned() }.into()
             })
             .await?;
-        self.0.grant_cache.forget(grant_id);
         drop((stored, lease));
-        self.0.by_id(Purpose::Revoking, grant_id).await?.0.into_grant()
+        self.0.shown(self.0.by_id(Purpose::Revoking, grant_id).await?.0)
     }
 }
 

@@ -11,27 +11,27 @@ mod policy;
 mod probe;
 mod reader;
 mod records;
+mod renew;
+mod report;
 mod search;
 mod sessions;
+mod sources;
 mod stored;
 mod strangers;
+mod suggest;
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicU64},
-    },
+use std::sync::{
+    Arc, RwLock,
+    atomic::{AtomicBool, AtomicU64},
 };
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::{
     cache::GrantCache,
-    coalescer::ReadCoalescer,
     reader::{Reader, SourceRead},
+    sources::Sources,
 };
 use crate::{
     Boundary, Engine, Error, Outage, Source,
@@ -45,6 +45,9 @@ use crate::{
 pub use self::{
     policy::Policy,
     probe::{Probe, Sample},
+    renew::{NotRenewed, renewing},
+    report::{Report, SourceReport},
+    sources::{Definitions, OwnFiles},
 };
 
 type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
@@ -60,9 +63,10 @@ struct Inner {
     engine: Engine,
     store: Box<dyn Store>,
     grant_cache: GrantCache,
-    readers: BTreeMap<String, Reader>,
-    own_files: Option<Box<dyn OwnFiles>>,
-    own_checks: ReadCoalescer<(), Result<Boundary, Unreachable>>,
+    sources: RwLock<Arc<Sources>>,
+    /// Gives a source its way into the memory for checks.
+    new_share: Box<dyn Fn() -> Arc<Share> + Send + Sync>,
+    max_waiting: usize,
     clock: Clock,
     requests: Semaphore,
     /// The memory for work that has no source to read.
@@ -76,22 +80,11 @@ struct Inner {
     is_count_due: AtomicBool,
 }
 
-/// The gate's own configuration, secrets and store, which the agent must not reach.
-#[async_trait]
-pub trait OwnFiles: Send + Sync + 'static {
-    /// Whether there is anything to look at. If not, the finding is [`Boundary::Declared`].
-    fn is_checkable(&self) -> bool;
-
-    /// Looks at them as they are now.
-    async fn check(&self) -> Result<Boundary, Unreachable>;
-}
-
 /// A gate that is being put together.
 pub struct Builder {
     engine: Engine,
     store: Box<dyn Store>,
-    sources: Vec<(String, Arc<dyn Source>, Policy)>,
-    own_files: Option<Box<dyn OwnFiles>>,
+    definitions: Definitions,
     clock: Clock,
     max_waiting: usize,
     budget: Budget,
@@ -99,14 +92,18 @@ pub struct Builder {
 
 impl Builder {
     /// Adds a source, under the name that requests for grants give.
-    pub fn source(mut self, name: &str, source: impl Source, policy: Policy) -> Self {
-        self.sources.push((name.to_owned(), Arc::new(source), policy));
-        self
+    pub fn source(self, name: &str, source: impl Source, policy: Policy) -> Self {
+        Self { definitions: self.definitions.source(name, source, policy), ..self }
     }
 
     /// The gate's own configuration, secrets and store, which are checked along with each read.
     pub fn protect(self, own_files: impl OwnFiles) -> Self {
-        Self { own_files: Some(Box::new(own_files)), ..self }
+        Self { definitions: self.definitions.protect(own_files), ..self }
+    }
+
+    /// Takes these in the place of any sources and files so far.
+    pub fn define(self, definitions: Definitions) -> Self {
+        Self { definitions, ..self }
     }
 
     /// Replaces the system's clock, for tests.
@@ -129,45 +126,26 @@ impl Builder {
     /// Fails if the agent can write a source or the gate's own files. A source that is merely down
     /// does not stop it: checks on that source are REFUSED_UNREACHABLE until it has been examined.
     pub async fn build(self) -> Result<Gate, Error> {
-        let Self { engine, store, sources, own_files, clock, max_waiting, budget } = self;
-        let share = Share::divide(budget.for_checks(), sources.len() + 2, max_waiting);
-        let mut readers = BTreeMap::new();
-        for (name, source, policy) in sources {
-            let reader = Reader::new(&engine, source, policy, max_waiting, share())
-                .map_err(|error| error.within(&format!("sources.{name}")))?;
-            if readers.insert(name.clone(), reader).is_some() {
-                return Err(Error::invalid("sources", format_args!("\"{name}\" is defined twice")));
-            }
-        }
+        let Self { engine, store, definitions, clock, max_waiting, budget } = self;
+        let share = Share::divide(budget.for_checks(), definitions.count() + 2, max_waiting);
         let requests = Semaphore::new(4 * max_waiting);
         let gate = Inner {
             engine,
             store,
             grant_cache: GrantCache::new(budget.for_grant_cache()),
-            readers,
-            own_files,
-            own_checks: ReadCoalescer::default(),
+            sources: RwLock::default(),
+            max_waiting,
             clock,
             requests,
             spare_memory: share(),
             revoking_memory: share(),
+            new_share: Box::new(share),
             exports: Arc::new(Semaphore::new(MAX_EXPORTS)),
             searches: Arc::new(Semaphore::new(MAX_SEARCHES)),
             strangers: AtomicU64::new(0),
             is_count_due: AtomicBool::new(false),
         };
-        let own = gate.own_boundary().await.map_err(|error| Error::Boundary(error.detail))?;
-        tracing::info!(boundary = %own, "the gate's own files and store");
-        let examined = gate.readers.iter().map(async |(name, reader)| (name, reader.boundary().await));
-        for (name, finding) in futures_util::future::join_all(examined).await {
-            match finding {
-                Ok(boundary) => tracing::info!(source = name, %boundary, "source defined"),
-                Err(Unreachable { outage: Outage::AgentWritable, detail }) => {
-                    return Err(Error::Boundary(format!("source {name}: {detail}")));
-                }
-                Err(error) => tracing::warn!(source = name, %error, "the source could not be examined yet"),
-            }
-        }
+        gate.put_in_force(gate.open(definitions).await?);
         Ok(Gate(Arc::new(gate)))
     }
 }
@@ -178,8 +156,7 @@ impl Gate {
         Builder {
             engine,
             store: Box::new(store),
-            sources: Vec::new(),
-            own_files: None,
+            definitions: Definitions::default(),
             clock: Box::new(Timestamp::now),
             max_waiting: DEFAULT_MAX_WAITING,
             budget: Budget::DEFAULT,
@@ -215,14 +192,6 @@ impl Inner {
         self.requests.try_acquire().map_err(|_| Error::Overloaded)
     }
 
-    async fn own_boundary(&self) -> Result<Boundary, Unreachable> {
-        let files = match self.own_files.as_ref().filter(|files| files.is_checkable()) {
-            Some(files) => self.own_checks.run(&(), || files.check()).await?,
-            None => Boundary::Declared,
-        };
-        Ok(self.store.boundary().await?.into_iter().fold(files, Boundary::and))
-    }
-
     /// Reads a source, with a read that begins after this call does. The lease grows to cover the reading.
     async fn read(
         &self,
@@ -232,7 +201,8 @@ impl Inner {
         snapshot: usize,
     ) -> Result<CheckedRead, Error> {
         let read = reader.read(subject, || self.now(), lease, snapshot);
-        let (source, own) = tokio::join!(read, self.own_boundary());
+        let sources = self.sources();
+        let (source, own) = tokio::join!(read, self.own_boundary(&sources));
         match own {
             Ok(own) => Ok(CheckedRead { source: source?, own_boundary: Some(own) }),
             Err(error) if descriptors::explains(&error.detail) => Err(Error::Overloaded),

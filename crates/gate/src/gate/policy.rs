@@ -17,6 +17,8 @@ pub struct Policy {
     pub ceiling: Option<String>,
     /// A checker key may ask for a grant that rests on another record than its recipient's.
     pub any_subject: bool,
+    /// REFUSED_STALE and REFUSED_UNREACHABLE are recorded, and their calls go ahead. Grants do not pin it.
+    pub observe: bool,
     /// How long a read may take: 5 seconds unless set.
     pub timeout: Duration,
 }
@@ -28,12 +30,19 @@ impl Default for Policy {
             require: BTreeMap::new(),
             ceiling: None,
             any_subject: false,
+            observe: false,
             timeout: DEFAULT_TIMEOUT,
         }
     }
 }
 
 impl Policy {
+    /// Whether it turns some records down. If not, whoever asks again after a demotion gets a grant that rests on
+    /// the demotion. False if it is not valid.
+    pub fn is_selective(&self) -> bool {
+        self.in_core(|policy| policy.is_selective()).unwrap_or(false)
+    }
+
     /// A digest of a source's address and of this. Reordering a list of rules, or respelling a value, keeps it.
     pub(super) fn pin(&self, address: &str) -> Result<String, Error> {
         let definition = self.in_core(|policy| policy.definition())??;

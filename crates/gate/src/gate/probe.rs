@@ -11,6 +11,7 @@ use crate::{
     engine::{document, wit},
     memory::{Budget, Share},
     source::{Subject, Unreachable},
+    store::definition,
 };
 
 /// Tries a source and its policy, before any grant rests on them.
@@ -42,6 +43,11 @@ impl<'a> Probe<'a> {
         &self.reader.policy.compare
     }
 
+    /// The [definitions](definition) whose grants hold on it, if its name is `name`.
+    pub fn definitions(&self, name: &str) -> Vec<u64> {
+        self.reader.pins().map(|pin| definition(name, pin)).collect()
+    }
+
     /// Whether the agent can write the source.
     pub async fn boundary(&self) -> Result<Boundary, Unreachable> {
         self.reader.boundary().await
@@ -54,6 +60,7 @@ impl<'a> Probe<'a> {
         let request = wit::Request {
             recipient: recipient.to_owned(),
             scope: "probe".to_owned(),
+            subject: subject.name().map(str::to_owned),
             ttl: None,
             ttl_hours: Some(1.0),
             bind: Vec::new(),
@@ -62,20 +69,24 @@ impl<'a> Probe<'a> {
             engine.admit(&request, &policy, &read.reading, None).map_err(|error| read.explain(error))
         };
         let rules_only = wit::Policy {
-            rules: self.rules().clone().into(),
+            rules: wit::Rules { matches: None, ..self.rules().clone().into() },
             require: Vec::new(),
             ceiling: None,
             has_parts: false,
         };
+        let (snapshot, refusal) = match admit(wit::Policy { ceiling: None, ..reader.wit_policy.clone() }) {
+            Ok(snapshot) => (Ok(snapshot), None),
+            Err(refusal) => (admit(rules_only), Some(refusal)),
+        };
         Ok(Sample {
-            snapshot: admit(rules_only).and_then(|snapshot| document(snapshot.value)),
-            refusal: admit(wit::Policy { ceiling: None, ..reader.wit_policy.clone() }).err(),
+            snapshot: snapshot.and_then(|snapshot| document(snapshot.value)),
+            refusal,
             empty_paths: self.empty_paths(&read.reading),
         })
     }
 
     fn empty_paths(&self, reading: &wit::Reading) -> Vec<String> {
-        let (wit::Reading::Answer(text) | wit::Reading::Stored(text)) = reading else { return Vec::new() };
+        let Some(text) = reading.text() else { return Vec::new() };
         let Some(reading) = Document::parse(text).ok().filter(|_| text != "null") else { return Vec::new() };
         let watched = self.reader.wit_policy.rules.watch.as_deref().unwrap_or_default();
         self.reader

@@ -75,6 +75,8 @@ pub struct Reader {
     pub policy: Policy,
     pub wit_policy: wit::Policy,
     pub rules: regrant_core::Rules,
+    /// Whether it turns some records down.
+    pub is_selective: bool,
     /// Whether `require` ties a record to the recipient.
     pub names_recipient: bool,
     pub error_pages: ErrorPages,
@@ -130,17 +132,19 @@ impl Reader {
         limits: Arc<Limits>,
     ) -> Result<Self, Error> {
         policy.require = super::issue::on_one_line(policy.require, "require")?;
+        policy.compare.matches = super::issue::on_one_line(policy.compare.matches, "match")?;
         let error_pages = source.error_pages();
         let wit_policy = wit::Policy {
-            rules: policy.compare.into(),
+            rules: policy.compare.clone().into(),
             require: pairs(&policy.require),
             ceiling: policy.ceiling.clone(),
             has_parts: matches!(error_pages, ErrorPages::InParts(_)),
         };
-        policy.compare = engine.check_policy(&wit_policy)?.into();
+        policy.compare.watch = engine.check_policy(&wit_policy)?.watch;
         let (rules, names_recipient) =
             policy.in_core(|policy| (policy.rules().clone(), policy.names_recipient()))?;
         Ok(Self {
+            is_selective: policy.is_selective(),
             pin: policy.pin(&source.address())?,
             source,
             policy,
@@ -157,6 +161,15 @@ impl Reader {
     /// The reader for a grant with this pin. None if the source has been redefined since.
     pub fn pinned(&self, pin: &str) -> Option<&Self> {
         [self].into_iter().chain(&self.earlier).find(|reader| reader.pin == pin)
+    }
+
+    /// The pins of the grants that it reads for.
+    pub fn pins(&self) -> impl Iterator<Item = &str> {
+        [self].into_iter().chain(&self.earlier).map(|reader| reader.pin.as_str())
+    }
+
+    pub fn memory(&self) -> Arc<Share> {
+        self.limits.memory.clone()
     }
 
     /// The name under which the store keeps the subject's highest `version`.

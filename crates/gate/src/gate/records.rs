@@ -1,10 +1,10 @@
 //! What each kind of record says. docs/evidence-format.md is the specification.
 
 use jiff::Timestamp;
-use regrant_core::limits::MAX_CASE;
+use regrant_core::{limits::MAX_CASE, without_suggestion};
 use serde::Serialize;
 
-use super::{CheckedRead, Inner, reader::ReadTimes, stored::StoredGrant};
+use super::{CheckedRead, Inner, Policy, reader::ReadTimes, stored::StoredGrant};
 use crate::{
     Boundary, Decision, Error, Outage, Reason, Record, Rules, Status,
     evidence::{Evidence, SharedValue, search::Facets},
@@ -48,8 +48,24 @@ impl Values {
 pub enum Event<'a> {
     Issue {
         grant: CaseGrant<'a>,
-        require_digest: Digest,
-        ceiling: Option<&'a str>,
+        #[serde(flatten)]
+        justification: Justification<'a>,
+    },
+    Renewal {
+        /// `issuer` or `holder`.
+        by: &'static str,
+        previous: CaseGrant<'a>,
+        grant: CaseGrant<'a>,
+        #[serde(flatten)]
+        changed: Changed,
+        #[serde(flatten)]
+        justification: Justification<'a>,
+    },
+    RenewalRefusal {
+        by: &'static str,
+        grant_id: &'a str,
+        recipient: &'a str,
+        cause: Cause,
     },
     IssueRefusal {
         request: CaseCall<'a>,
@@ -63,6 +79,8 @@ pub enum Event<'a> {
     Approval {
         approver: Option<&'a str>,
         bind_digest: Digest,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        limits_digest: Option<Digest>,
         case: Case<'a>,
         verdict: Verdict,
     },
@@ -86,6 +104,8 @@ impl Event<'_> {
         match self {
             Self::Issue { .. } => "issue",
             Self::IssueRefusal { .. } => "issue_refusal",
+            Self::Renewal { .. } => "renewal",
+            Self::RenewalRefusal { .. } => "renewal_refusal",
             Self::Token { .. } => "token",
             Self::Approval { .. } => "approval",
             Self::Revocation { .. } => "revocation",
@@ -199,11 +219,50 @@ impl Inner {
     }
 }
 
+/// The rules of a source that a snapshot had to meet.
+#[derive(Serialize)]
+pub struct Justification<'a> {
+    require_digest: Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    match_digest: Option<Digest>,
+    ceiling: Option<&'a str>,
+}
+
+impl<'a> Justification<'a> {
+    pub fn of(policy: &'a Policy, values: &mut Values) -> Result<Self, Error> {
+        let matches = &policy.compare.matches;
+        Ok(Self {
+            require_digest: values.add_json(&policy.require)?,
+            match_digest: (!matches.is_empty()).then(|| values.add_json(matches)).transpose()?,
+            ceiling: policy.ceiling.as_deref(),
+        })
+    }
+}
+
 /// Why a request was refused.
 #[derive(Serialize)]
 pub struct Cause {
-    pub reason: &'static str,
-    pub detail_digest: Digest,
+    reason: &'static str,
+    detail_digest: Digest,
+}
+
+impl Cause {
+    pub fn new(reason: &'static str, detail: &str, values: &mut Values) -> Result<Self, Error> {
+        Ok(Self { reason, detail_digest: values.add_json(&detail)? })
+    }
+
+    /// The reason and the detail of an error. None if it is no refusal.
+    pub fn words(error: &Error) -> Option<(&'static str, String)> {
+        match error {
+            Error::Unjustified { field, message } => {
+                Some(("unjustified", format!("{field}: {}", without_suggestion(message))))
+            }
+            Error::Unreachable(error) => Some((error.outage.code(), error.detail.clone())),
+            Error::NotRenewable(bar) => Some((bar.code(), error.to_string())),
+            Error::ChangedSince => Some(("changed_since", error.to_string())),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -214,14 +273,24 @@ pub struct Verdict {
     changed: Changed,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail_digest: Option<Digest>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    renewable: bool,
+    #[serde(skip_serializing_if = "Clone::clone")]
+    enforced: bool,
 }
 
 #[derive(Serialize)]
-enum Changed {
+pub enum Changed {
     #[serde(rename = "changed")]
     Nothing([(); 0]),
     #[serde(rename = "changed_digest")]
     Paths(Digest),
+}
+
+impl Changed {
+    pub fn of(paths: &[String], values: &mut Values) -> Result<Self, Error> {
+        if paths.is_empty() { Ok(Self::Nothing([])) } else { values.add_json(&paths).map(Self::Paths) }
+    }
 }
 
 impl Verdict {
@@ -229,11 +298,9 @@ impl Verdict {
         Ok(Self {
             decision: record.decision,
             reason: record.reason,
-            changed: if record.changed.is_empty() {
-                Changed::Nothing([])
-            } else {
-                Changed::Paths(values.add_json(&record.changed)?)
-            },
+            changed: Changed::of(&record.changed, values)?,
+            renewable: record.renewable,
+            enforced: record.enforced,
             detail_digest: record.detail.as_ref().map(|detail| values.add_json(detail)).transpose()?,
         })
     }
@@ -304,6 +371,10 @@ struct Terms<'a> {
     uses: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bind_digest: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limits_digest: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    renew_until: Option<Timestamp>,
     compare: &'a Rules,
     #[serde(skip_serializing_if = "Option::is_none")]
     source_version: Option<u64>,
@@ -319,18 +390,22 @@ pub struct SharedTerms {
 impl SharedTerms {
     fn of(StoredGrant { grant, snapshot, source_version, .. }: &StoredGrant) -> Result<Self, Error> {
         let bind = (!grant.bind.is_empty()).then(|| SharedValue::of(&grant.bind)).transpose()?;
+        let limits = grant.limits.as_ref().map(SharedValue::of).transpose()?;
+        let (issued_at, ttl_hours) = grant.present_life();
         let terms = SharedValue::of(&Terms {
             recipient: &grant.recipient,
             scope: &grant.scope,
-            issued_at: grant.issued_at,
-            ttl_hours: grant.ttl_hours,
+            issued_at,
+            ttl_hours,
+            limits_digest: limits.clone().map(Digest),
+            renew_until: grant.renew_until,
             uses: grant.uses,
             bind_digest: bind.clone().map(Digest),
             compare: &grant.compare,
             source_version: *source_version,
             source_snapshot_digest: Digest(snapshot.clone()),
         })?;
-        Ok(Self { terms, parts: bind.into_iter().chain([snapshot.clone()]).collect() })
+        Ok(Self { terms, parts: bind.into_iter().chain(limits).chain([snapshot.clone()]).collect() })
     }
 }
 

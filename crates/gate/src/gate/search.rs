@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 use regrant_core::{
     changes_to_json, describe_changes,
-    evidence::{Fault, expand, members},
+    evidence::{Fault, KINDS, expand, members},
+    limits::RECORD_LEVELS,
 };
 use regrant_json::{Document, Value};
 
@@ -13,7 +14,9 @@ use super::{Gate, archive::take_turn, manage::page_size};
 use crate::{
     Error, Json, StoreError,
     engine::document,
-    evidence::{RecordFilter, RecordPage, RecordSummary, record_id, record_number, typed_time},
+    evidence::{
+        RecordFilter, RecordPage, RecordSummary, RecordedDelta, record_id, record_number, typed_time,
+    },
     store::{Matches, Search},
     support::offload,
 };
@@ -27,6 +30,9 @@ impl Gate {
                 .transpose()
                 .map_err(|error| error.within(field))
         };
+        if filter.kind.as_deref().is_some_and(|kind| !KINDS.contains(&kind)) {
+            return Err(Error::invalid("kind", format_args!("expected one of {}", KINDS.join(", "))));
+        }
         let search = Search {
             keys: filter.search_keys(),
             since: time("since", &filter.since)?.unwrap_or(Timestamp::MIN),
@@ -46,7 +52,7 @@ impl Gate {
         })
     }
 
-    /// A record with its values in their places, and its `record_id`. That of a REFUSED_STALE also has
+    /// A record with its values in their places, and its `record_id`. That of a REFUSED_STALE or a renewal also has
     /// `changes`, which describes its delta.
     pub async fn record(&self, id: &str) -> Result<Json, Error> {
         let seq = record_number("record_id", id)?;
@@ -108,15 +114,11 @@ impl Gate {
 }
 
 fn parse(record: &str) -> Result<Document<'_>, Error> {
-    Ok(Document::parse_envelope(record, 6).map_err(|_| StoreError::Damaged)?)
+    Ok(Document::parse_envelope(record, RECORD_LEVELS).map_err(|_| StoreError::Damaged)?)
 }
 
-/// None unless the record is of a REFUSED_STALE.
+/// None unless the record is of a REFUSED_STALE, or of a renewal that accepted a change.
 fn changes(record: Value<'_>) -> Option<String> {
-    let (case, changed) = (record.get("case")?, record.get("verdict")?.get("changed")?);
-    let changed: Vec<String> =
-        changed.elements().filter_map(|path| path.as_str().map(String::from)).collect();
-    let (before, after) = (case.get("grant")?.get("source_snapshot")?, case.get("source_current")?);
-    let changes = (!changed.is_empty()).then(|| describe_changes(before.raw(), after.raw(), &changed))?;
-    changes.ok().map(|changes| changes_to_json(&changes))
+    let delta = RecordedDelta::of(record)?;
+    describe_changes(delta.before, delta.after, &delta.changed).ok().map(|changes| changes_to_json(&changes))
 }

@@ -11,7 +11,7 @@ use crate::{
     engine::{document, pairs, wit},
     evidence::SharedValue,
     source::ErrorPages,
-    store::{GrantRow, Lifetime},
+    store::{GrantRow, Lifetime, Loaded, NewGrant, definition},
     support::offload,
 };
 
@@ -35,20 +35,54 @@ pub struct Body {
 }
 
 impl Body {
+    /// A grant with the snapshot and the rules that the core has just given it.
     pub fn new(
         grant: Grant,
         pin: String,
         snapshot: wit::Snapshot,
         request: Option<String>,
     ) -> Result<Self, Error> {
-        let wit::Snapshot { value, dropped_keys, part_keys, version: source_version } = snapshot;
-        let grant = Grant { source_snapshot: Some(document(value)?), ..grant };
+        let wit::Snapshot { value, dropped_keys, part_keys, version: source_version, compare } = snapshot;
+        let compare = serde_json::from_str(&compare.unwrap_or_default()).map_err(Error::internal)?;
+        let grant = Grant { source_snapshot: Some(document(value)?), compare, ..grant };
         Ok(Self { v: FORMAT, grant, pin, dropped_keys, part_keys, source_version, request })
     }
 
-    pub fn to_text(&self) -> Result<String, Error> {
+    fn parse(text: &str) -> Result<Self, Error> {
+        let body = offload::sized(text.len(), || serde_json::from_str::<Self>(text)).ok();
+        body.filter(|body| body.v == FORMAT)
+            .ok_or_else(|| Error::store(format!("a grant in it is not in format {FORMAT}")))
+    }
+
+    pub fn to_new_grant(&self, counter: Option<String>) -> Result<NewGrant, Error> {
         let size = self.grant.source_snapshot.as_ref().map_or(0, |snapshot| snapshot.get().len());
-        offload::sized(size, || serde_json::to_string(self)).map_err(Error::internal)
+        let body = offload::sized(size, || serde_json::to_string(self)).map_err(Error::internal)?;
+        Ok(NewGrant { counter, body, ..self.columns() })
+    }
+
+    fn columns(&self) -> NewGrant {
+        let grant = &self.grant;
+        NewGrant {
+            id: grant.grant_id.clone(),
+            status: grant.status,
+            uses: grant.uses.map(Into::into),
+            expires_at: grant.expires_at,
+            recipient: grant.recipient.clone(),
+            source: grant.source.clone(),
+            subject: grant.subject.clone(),
+            definition: definition(&grant.source, &self.pin),
+            requested_by: grant.requested_by.clone(),
+            idempotency_key: grant.idempotency_key.clone(),
+            counter: None,
+            body: String::new(),
+        }
+    }
+}
+
+impl NewGrant {
+    /// What a stored body says, for a store that adds a column. It has no `counter` and no `body`.
+    pub fn of_body(body: &str) -> Result<Self, Error> {
+        Body::parse(body).map(|body| body.columns())
     }
 }
 
@@ -65,6 +99,8 @@ pub struct StoredGrant {
     pub highest_version: Option<u64>,
     /// The number of the last record before its issue.
     issued_after: u64,
+    renewals: u64,
+    pub is_stale: bool,
     /// The length of its text in the store.
     pub size: usize,
     /// What each of its records has of it, once one has been made.
@@ -84,6 +120,8 @@ impl From<Body> for StoredGrant {
             request,
             highest_version: None,
             issued_after: 0,
+            renewals: 0,
+            is_stale: false,
             size: 0,
             shared: OnceLock::new(),
         }
@@ -92,10 +130,7 @@ impl From<Body> for StoredGrant {
 
 impl StoredGrant {
     pub fn load(row: GrantRow) -> Result<Self, Error> {
-        let mut body = match offload::sized(row.body.len(), || serde_json::from_str::<Body>(&row.body)) {
-            Ok(body) if body.v == FORMAT => body,
-            _ => return Err(Error::store(format!("a grant in it is not in format {FORMAT}"))),
-        };
+        let mut body = Body::parse(&row.body)?;
         body.grant.status = row.status;
         body.grant.approved_by = row.approved_by;
         body.grant.approver = row.approver;
@@ -103,14 +138,25 @@ impl StoredGrant {
         Ok(Self {
             highest_version: row.highest_version,
             issued_after: row.issued_after,
+            renewals: row.renewals,
+            is_stale: row.is_stale,
             size: row.body.len(),
             ..body.into()
         })
     }
 
-    /// The grant as a caller is shown it.
-    pub fn into_grant(self) -> Result<Grant, Error> {
-        Ok(Grant { source_snapshot: Some(document(self.snapshot.text().to_owned())?), ..self.grant })
+    /// A grant whose issue or renewal has just been committed as record `seq`.
+    pub fn since(self, seq: u64) -> Self {
+        Self { issued_after: seq, ..self }
+    }
+
+    /// Whether it is active, with a use left.
+    pub fn is_live(&self) -> bool {
+        self.grant.status == Status::Active && self.grant.uses.is_none_or(|uses| self.grant.used < uses)
+    }
+
+    pub fn loaded(&self) -> Loaded {
+        Loaded { id: self.grant.grant_id.clone(), renewals: self.renewals }
     }
 
     pub fn lifetime(&self) -> Lifetime {
@@ -122,7 +168,7 @@ impl StoredGrant {
         (!matches!(record.reason, Reason::Revoked | Reason::Expired)).then(|| self.lifetime())
     }
 
-    /// Whether only a revocation can change it: it is active, counts no uses and follows no `version`.
+    /// Whether only a revocation or a renewal can change it: it is active, counts no uses and follows no `version`.
     pub fn is_cacheable(&self) -> bool {
         let Grant { status, uses, compare, .. } = &self.grant;
         *status == Status::Active && uses.is_none() && compare.version.is_none()
@@ -130,12 +176,15 @@ impl StoredGrant {
 
     pub fn terms(&self, source_redefined: bool, latest_time: Option<Timestamp>) -> wit::Grant {
         let grant = &self.grant;
+        let (issued_at, ttl_hours) = grant.present_life();
         wit::Grant {
             id: grant.grant_id.clone(),
             recipient: grant.recipient.clone(),
             scope: grant.scope.clone(),
-            issued_at: grant.issued_at.as_microsecond(),
-            ttl_hours: grant.ttl_hours,
+            issued_at: issued_at.as_microsecond(),
+            ttl_hours,
+            limits: grant.limits.as_ref().map(|limits| limits.get().to_owned()),
+            renew_until: grant.renew_until.map(Timestamp::as_microsecond),
             bind: pairs(&grant.bind),
             status: grant.status.into(),
             uses_left: grant.uses.map(|uses| uses.saturating_sub(grant.used).into()),
@@ -154,6 +203,7 @@ impl StoredGrant {
             dropped_keys: self.dropped_keys.clone(),
             part_keys: self.part_keys.iter().filter(is_from_a_service).cloned().collect(),
             version: self.source_version.max(self.highest_version),
+            compare: None,
         }
     }
 }

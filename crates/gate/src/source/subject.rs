@@ -18,6 +18,22 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// What `{subject}` stands for, if anything.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::One(name) => Some(name),
+            Self::Named(names) => names.get("subject").map(String::as_str),
+        }
+    }
+
+    /// Its one name, or each of its several.
+    pub fn names(&self) -> Vec<&str> {
+        match self {
+            Self::One(name) => vec![name],
+            Self::Named(names) => names.values().map(String::as_str).collect(),
+        }
+    }
+
     /// The value for the placeholder `{name}`.
     pub fn get(&self, name: &str) -> Result<&str, Error> {
         let value = match self {

@@ -1,7 +1,9 @@
 //! The writes that a gate asks of its store.
 
+use jiff::Timestamp;
+
 use super::{Holder, Lifetime};
-use crate::{Status, evidence::Evidence, memory::Lease};
+use crate::{Status, evidence::Evidence, memory::Lease, source::Subject};
 
 /// A change, and the evidence of it.
 #[derive(Clone)]
@@ -14,6 +16,8 @@ pub struct Entry {
     pub open_call: Option<String>,
     /// A `version` counter, and the value at which it was seen.
     pub counter: Option<(String, u64)>,
+    /// What a check found of the grant that its change names, if its source answered: whether that had changed.
+    pub is_stale: Option<bool>,
     /// It needs the log to bear no time past this grant's expiry.
     pub lifetime: Option<Lifetime>,
     /// The memory that it is charged to.
@@ -22,7 +26,15 @@ pub struct Entry {
 
 impl From<Change> for Entry {
     fn from(change: Change) -> Self {
-        Self { change, record: None, open_call: None, counter: None, lifetime: None, lease: None }
+        Self {
+            change,
+            record: None,
+            open_call: None,
+            counter: None,
+            is_stale: None,
+            lifetime: None,
+            lease: None,
+        }
     }
 }
 
@@ -35,10 +47,16 @@ pub struct NewGrant {
     pub status: Status,
     /// None if it may be used any number of times.
     pub uses: Option<u64>,
-    /// Seconds since 1970.
-    pub expires_at: u64,
+    /// From then on it allows nothing.
+    pub expires_at: Timestamp,
     /// Who may use it.
     pub recipient: String,
+    /// The name of its source.
+    pub source: String,
+    /// Whom that is asked about.
+    pub subject: Subject,
+    /// That source as it is [defined](super::definition) for this grant.
+    pub definition: u64,
     /// The key that asked for it.
     pub requested_by: String,
     /// The name that this key gave the request.
@@ -47,6 +65,15 @@ pub struct NewGrant {
     pub counter: Option<String>,
     /// To be given back as it is.
     pub body: String,
+}
+
+/// A grant as it was loaded. A condition on it fails if it has been renewed since.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// The grant.
+    pub id: String,
+    /// How many times it had been renewed.
+    pub renewals: u64,
 }
 
 /// A change to the grants, with the condition on which it and its record are written.
@@ -82,20 +109,24 @@ pub enum Change {
         /// The grant.
         grant_id: String,
     },
+    /// Gives a grant a new body, expiry, definition and counter, and counts that as its issue and as a renewal.
+    /// It is no longer stale. It must be active, and have a use left.
+    Renew {
+        /// What it was.
+        old: Loaded,
+        /// What it is to be.
+        grant: NewGrant,
+    },
+    /// Changes nothing, but the grant must not have been renewed.
+    RequireSame(Loaded),
     /// Changes nothing, but the grant must be active.
-    RequireActive {
-        /// The grant.
-        grant_id: String,
-    },
+    RequireActive(Loaded),
     /// Counts a use of a grant, which must be active and have one left.
-    Spend {
-        /// The grant.
-        grant_id: String,
-    },
+    Spend(Loaded),
     /// Closes an ALLOW, which must be open for this call. The grant must be active.
     Continue {
         /// The grant.
-        grant_id: String,
+        grant: Loaded,
         /// The number of the ALLOW's record.
         seq: u64,
         /// The digest of the call.

@@ -3,7 +3,7 @@
 mod change;
 mod timeline;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
@@ -13,10 +13,11 @@ use crate::{
     Boundary, Error, GrantFilter, Status,
     evidence::{Evidence, PublicKey, Seal, SearchKey},
     source::Unreachable,
+    support::digest,
 };
 
 pub use self::{
-    change::{Change, Entry, NewGrant},
+    change::{Change, Entry, Loaded, NewGrant},
     timeline::{Lifetime, Timeline},
 };
 
@@ -71,9 +72,14 @@ pub trait Store: Send + Sync + 'static {
         }
     }
 
-    /// At most `limit` of the grants that match, newest first.
-    async fn page(&self, _filter: &GrantFilter, _limit: u32) -> Result<Page, Error> {
+    /// The grants that may match, newest first. The gate leaves out any whose state is not the one asked for.
+    async fn page(&self, _listing: &Listing<'_>) -> Result<Page, Error> {
         Err(unsupported("list grants"))
+    }
+
+    /// How many grants are not revoked, expired or used up, by the name and the [`definition`] of their source.
+    async fn count_live(&self, _now: Timestamp) -> Result<LiveGrants, Error> {
+        Ok(LiveGrants::default())
     }
 
     /// Whose a grant is, for a gateway.
@@ -160,7 +166,11 @@ pub struct GrantRow {
     pub approver: Option<String>,
     /// The highest value of its `version` counter.
     pub highest_version: Option<u64>,
-    /// The number of a record from before its issue, and after every earlier commit.
+    /// How many times it has been renewed.
+    pub renewals: u64,
+    /// Whether the last check that its source answered found a change.
+    pub is_stale: bool,
+    /// The number of a record from before its issue or last renewal, and after every earlier commit.
     pub issued_after: u64,
 }
 
@@ -174,6 +184,8 @@ impl GrantRow {
             approved_by: None,
             approver: None,
             highest_version: None,
+            renewals: 0,
+            is_stale: false,
             issued_after,
         }
     }
@@ -233,8 +245,40 @@ pub struct Search {
 /// What a search has found so far.
 #[derive(Default)]
 pub struct Matches {
-    /// Each record as its line has it. `prev` may be left out.
+    /// Each record as its line has it. `prev` may be left out if there are several.
     pub records: Vec<String>,
     /// The `below` with which to go on. None if there is nothing more to look at.
     pub next: Option<u64>,
+}
+
+/// Stands for a source's name with its address and rules: 60 bits of a digest.
+pub fn definition(source: &str, pin: &str) -> u64 {
+    digest::prefix(&digest::fingerprint(&[source, pin]))
+}
+
+/// Which grants to list.
+pub struct Listing<'a> {
+    /// What the caller asked for.
+    pub filter: &'a GrantFilter,
+    /// The most to give.
+    pub limit: u32,
+    /// The gate's clock.
+    pub now: Timestamp,
+    /// The [`definition`]s whose grants are not redefined.
+    pub definitions: Vec<u64>,
+}
+
+/// Counts of live grants, by the name and the [`definition`] of their source.
+#[derive(Default)]
+pub struct LiveGrants(pub BTreeMap<(String, u64), u64>);
+
+impl LiveGrants {
+    /// How many of each source's have a definition that passes a test.
+    pub fn by_source(&self, test: impl Fn(u64) -> bool) -> BTreeMap<String, u64> {
+        let mut counts = BTreeMap::new();
+        for ((source, _), count) in self.0.iter().filter(|((_, definition), _)| test(*definition)) {
+            *counts.entry(source.clone()).or_default() += count;
+        }
+        counts
+    }
 }

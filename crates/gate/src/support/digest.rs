@@ -17,3 +17,8 @@ pub fn fingerprint(parts: &[&str]) -> String {
     // No UTF-8 text holds the byte 0xff.
     sha256(parts.iter().flat_map(|part| [part.as_bytes(), &[0xff]]))
 }
+
+/// The first 60 bits of a digest in hex, which any database's integer can hold.
+pub fn prefix(digest: &str) -> u64 {
+    digest.get(..15).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0)
+}

@@ -8,19 +8,20 @@ use std::{collections::BTreeMap, ops::Range};
 use jiff::Timestamp;
 use regrant_gate::{
     Error,
-    evidence::{RecordSummary, SearchKey},
+    evidence::{Head, RecordSummary, SearchKey},
     store::{Matches, Search},
     support::offload,
 };
 
 use self::index::{BLOCK, BUCKETS, Places};
-pub use self::indexing::{Indexing, delete_through};
 use crate::{
     SqlStore,
-    database::{Value, sql},
+    database::{Value, microseconds, sql},
     limits::{PAGE_BYTES, SCANNED_BLOCKS, SEARCHED_BLOCKS},
     log::{Loaded, digests},
 };
+
+pub use self::indexing::{Indexing, delete_through};
 
 /// The blocks whose index is read at once. The first batch is small, since most pages are full after it.
 const FIRST_BATCH: u64 = 4;
@@ -28,10 +29,6 @@ const BATCH: u64 = 256;
 
 /// The records that are scanned at once.
 const SCAN: u64 = 1024;
-
-pub fn microseconds(time: Timestamp) -> u64 {
-    time.as_microsecond().try_into().unwrap_or(0)
-}
 
 pub fn keys_to_bytes(keys: &[SearchKey]) -> Vec<u8> {
     keys.iter().flat_map(|key| key.0.to_le_bytes()).collect()
@@ -78,7 +75,8 @@ impl Progress<'_> {
 
 impl SqlStore {
     pub(crate) async fn search_log(&self, search: &Search) -> Result<Matches, Error> {
-        let first = self.anchor().await?.map_or(0, |anchor| anchor.seq) + 1;
+        let start = self.anchor().await?.map(|anchor| anchor.chain_head()).unwrap_or_default();
+        let first = start.seq + 1;
         let left = first..search.below.min(self.newest_checkpoint().await?.seq + 1);
         let times = microseconds(search.since)..microseconds(search.until);
         let mut progress = Progress { search, times, left, found: Vec::new(), scans: 0 };
@@ -101,10 +99,22 @@ impl SqlStore {
             records: Vec::new(),
             next: found.get(count).map(|older| older + 1).or((!left.is_empty()).then_some(left.end)),
         };
+        // A record that is shown alone is shown whole, with its link to the one before.
+        let previous = match page {
+            [seq] if *seq == first => Some(start),
+            [seq] => self
+                .load_records(&[seq - 1], 1)
+                .await?
+                .0
+                .records
+                .pop()
+                .map(|record| Head { seq: record.seq, hash: record.hash }),
+            _ => None,
+        };
         for record in records.into_iter().rev() {
             // It may be being pruned.
             if let Some(digests) = digests(&record, &values) {
-                matches.records.push(record.into_line(None, &digests)?);
+                matches.records.push(record.into_line(previous.as_ref(), &digests)?);
             }
         }
         Ok(matches)

@@ -101,13 +101,7 @@ impl Sqlite {
             }
             _ => {}
         }
-        let store = Self {
-            path: path.into(),
-            identity: identity(path),
-            fold_at: Reserve::beside(path).full_size() / 2 / PAGE_BYTES,
-            readers: Idle::default(),
-            writers: Idle::default(),
-        };
+        let store = Self::to_read(path);
         let connection = store.take(&store.writers).map_err(|error| Error::store_while(&context, error))?;
         connection
             .execute_batch(&format!(
@@ -122,6 +116,17 @@ impl Sqlite {
         }
         store.writers.lock().push(connection);
         Ok(store)
+    }
+
+    /// It opens nothing yet, and creates nothing.
+    fn to_read(path: &Path) -> Self {
+        Self {
+            path: path.into(),
+            identity: identity(path),
+            fold_at: Reserve::beside(path).full_size() / 2 / PAGE_BYTES,
+            readers: Idle::default(),
+            writers: Idle::default(),
+        }
     }
 
     pub fn set_reserve_aside(&self) {

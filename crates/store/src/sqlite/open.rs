@@ -2,13 +2,15 @@
 
 use std::{path::Path, sync::Arc};
 
+use jiff::Timestamp;
 use regrant_gate::{
     Error, StoreError,
     evidence::{KeyChange, SigningKey},
+    store::LiveGrants,
 };
 
 use super::{Reserve, Sqlite, head_path};
-use crate::{SigningKeys, SqlStore, head_file::HeadFile, keys};
+use crate::{SigningKeys, SqlStore, head_file::HeadFile, keys, listing::count_live};
 
 fn open_sqlite_files(path: &Path, head_file: Option<&Path>) -> Result<(Arc<Sqlite>, HeadFile), Error> {
     let mut head_file = HeadFile::open(&head_path(path, head_file), false)?;
@@ -42,6 +44,11 @@ impl SqlStore {
         let opened = Self::open(database.clone(), key.into(), head_file).await;
         database.set_reserve_aside();
         opened
+    }
+
+    /// Counts the live grants of an SQLite store, and writes nothing. A host may be using it.
+    pub async fn count_live_in_sqlite(path: &Path) -> Result<LiveGrants, Error> {
+        count_live(&Sqlite::to_read(path), Timestamp::now()).await
     }
 
     /// Has `new` take over the signing of an SQLite store. A host may be using it. `old` is None if it was lost.

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use regrant_gate::store::LiveGrants;
+
 use super::{Signing, State, next_file};
 use crate::{
     Error,
@@ -49,6 +51,15 @@ impl State {
         };
         self.give_files_to_owner();
         restored
+    }
+
+    /// None if there is no store yet.
+    pub async fn count_live(&self) -> Result<Option<LiveGrants>, Error> {
+        match &self.url {
+            None if !self.database().exists() => Ok(None),
+            None => Store::count_live_in_sqlite(&self.database()).await.map(Some),
+            Some(url) => Store::count_live_in_postgres(self.postgres(url)).await.map(Some),
+        }
     }
 
     /// Has the next key take over from the present one. It also returns the next key's file, if that could not

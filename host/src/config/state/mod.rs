@@ -105,6 +105,19 @@ impl State {
         paths.into_iter().filter_map(|(path, protect)| Some((path?, protect)))
     }
 
+    pub fn fixed_settings(&self) -> [(&'static str, String); 5] {
+        [
+            ("state_dir", format!("{:?}", self.folder)),
+            ("head_file", format!("{:?}", self.head_file)),
+            ("signing_key_file", format!("{:?}", self.signing.file())),
+            ("store", format!("{:?}", (&self.url, &self.ca_file, &self.agent_role, &self.trust))),
+            (
+                "next_signing_key",
+                format!("{:?}", if let Signing::Given(_, next) = &self.signing { next } else { &None }),
+            ),
+        ]
+    }
+
     pub fn create_folder(&self) -> Result<(), Error> {
         let created = if self.uses_folder() { files::create_private_dir(&self.folder) } else { Ok(()) };
         created.map_err(|error| {

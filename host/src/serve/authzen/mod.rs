@@ -21,6 +21,7 @@ use self::request::{Call, Evaluation};
 use super::{
     Host, Shared, body,
     caller::{Caller, Checker},
+    host::Way,
     json,
     problem::Problem,
 };
@@ -103,7 +104,7 @@ async fn check(host: &Host, caller: &Caller, call: Call) -> Result<Record, Error
     let recipient = subject.recipient(holder.as_ref().map(|holder| holder.recipient.as_str()));
     let request =
         CheckRequest { token, recipient, scope, arguments: Some(arguments?), ..CheckRequest::default() };
-    host.check(caller.name(), &request).await
+    host.check_and_renew(Way::Key(caller.name()), &request).await
 }
 
 async fn decide(host: &Host, caller: &Caller, call: Call) -> Result<EvaluationResult, Problem> {
@@ -194,7 +195,11 @@ pub async fn evaluations(
 pub async fn metadata(host: Shared, headers: HeaderMap) -> Result<Response, Problem> {
     let authority =
         single_header(&headers, "host").and_then(|authority| authority.parse::<http::uri::Authority>().ok());
-    let url = host.public_url.clone().or(authority.map(|authority| format!("{}://{authority}", host.scheme)));
+    let url = host
+        .settings()
+        .public_url
+        .clone()
+        .or(authority.map(|authority| format!("{}://{authority}", host.scheme)));
     let url = url.ok_or_else(|| Error::invalid("Host", "is required"))?;
     let url = url.trim_end_matches('/');
     let metadata = json!({

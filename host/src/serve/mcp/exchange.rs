@@ -25,6 +25,7 @@ use crate::{
     layer::{GRANT_HEADER, single_header},
     serve::{
         Host, body,
+        caller::bearer,
         limits::{MAX_MESSAGE, UPSTREAM_TIME},
         listen::Stopping,
         problem::Problem,
@@ -87,10 +88,16 @@ impl Exchange {
         front: Arc<Front>,
         headers: &HeaderMap,
     ) -> Result<Self, Response> {
-        let unnamed = || refuse(StatusCode::FORBIDDEN, "the gateway in front did not name one recipient");
-        let recipient = front.settings.recipient.of(headers).ok_or_else(unnamed)?.to_owned();
-        let token = single_header(headers, GRANT_HEADER).map(str::to_owned);
+        let token = single_header(headers, GRANT_HEADER).or_else(|| bearer(headers)).map(str::to_owned);
         let holder = host.gate.holder(token.as_deref()).await.map_err(failure)?;
+        let recipient = match &front.settings.recipient {
+            Some(recipient) => recipient.of(headers).ok_or("the gateway in front did not name one recipient"),
+            None => holder
+                .as_ref()
+                .map(|holder| holder.recipient.as_str())
+                .ok_or("send the token of a grant, as \"Authorization: Bearer TOKEN\""),
+        };
+        let recipient = recipient.map_err(|why| refuse(StatusCode::FORBIDDEN, why))?.to_owned();
         let sender = Sender {
             holder: holder.filter(|holder| holder.recipient == recipient),
             recipient: recipient.clone(),
@@ -116,7 +123,11 @@ impl Exchange {
     }
 
     fn proxy(&self) -> &Proxy {
-        if self.sender.holder.is_some() { &self.front.proxy } else { &self.front.proxy_without_grant }
+        if self.sender.holder.is_some() {
+            &self.front.memory.proxy
+        } else {
+            &self.front.memory.proxy_without_grant
+        }
     }
 
     pub(in crate::serve) async fn read(&self, body: Body) -> Result<body::Text, Problem> {
@@ -134,7 +145,7 @@ impl Exchange {
         if self.is_alone {
             return Ok(());
         }
-        let access = self.front.owners.access(&self.host.gate, &self.client.session, &self.sender);
+        let access = self.front.memory.owners.access(&self.host.gate, &self.client.session, &self.sender);
         match access.await.map_err(failure)? {
             Access::Granted => Ok(()),
             Access::NeedsGrant | Access::Unknown if is_checked => Ok(()),
@@ -160,7 +171,7 @@ impl Exchange {
             Some(_) if self.is_alone => {
                 Err(refuse(StatusCode::BAD_REQUEST, "a stream can be resumed only in its session"))
             }
-            Some(event) if self.front.owners.is_foreign_event(&self.client.session, event) => {
+            Some(event) if self.front.memory.owners.is_foreign_event(&self.client.session, event) => {
                 Err(refuse(StatusCode::FORBIDDEN, "that event was sent in another session"))
             }
             _ => Ok(()),
@@ -169,23 +180,28 @@ impl Exchange {
 
     /// The body to send to the server, or else the response for the client.
     pub async fn screen(&mut self, headers: &HeaderMap, body: &str) -> Result<String, Response> {
-        let message = offload::sized(body.len(), || self.proxy().parse(body)).map_err(|rejection| {
-            match rejection.code {
-                // From 2026-07-28 on, an unknown method is 404. Before, a 404 meant that the session had ended.
-                METHOD_NOT_FOUND => reply(
-                    if headers.contains_key("mcp-method") { StatusCode::NOT_FOUND } else { StatusCode::OK },
-                    rejection.text,
-                ),
-                _ => rejection.into_response(),
-            }
-        })?;
+        let message = offload::sized(body.len(), || Message::parse(body, &self.front.settings.tools.scopes))
+            .map_err(|rejection| {
+                match rejection.code {
+                    // From 2026-07-28 on, an unknown method is 404. Before, a 404 meant that the session had ended.
+                    METHOD_NOT_FOUND => reply(
+                        if headers.contains_key("mcp-method") {
+                            StatusCode::NOT_FOUND
+                        } else {
+                            StatusCode::OK
+                        },
+                        rejection.text,
+                    ),
+                    _ => rejection.into_response(),
+                }
+            })?;
         headers::check_mirrored(&message, headers).map_err(IntoResponse::into_response)?;
         let request = if let Message::Request(request) = &message { Some(request) } else { None };
         self.enter_session(request.is_some_and(|request| !request.needs.is_empty())).await?;
         self.is_subscription = request.is_some_and(|request| request.method == "subscriptions/listen");
         self.id = request.map(|request| request.id.clone());
         let gate = (self.host.clone(), self.front.clone());
-        match self.proxy().client_sent(&gate, &self.client, message).await {
+        match self.proxy().client_sent(&gate, &self.front.settings.tools, &self.client, message).await {
             Outcome::Forward => Ok(body.to_owned()),
             Outcome::Substitute(other) => Ok(other),
             Outcome::Reply(answer) => Err(reply(StatusCode::OK, answer)),
@@ -216,11 +232,11 @@ impl Exchange {
         let is_endless = method == Method::GET || self.is_subscription;
         let stopping = stopping.filter(|_| is_endless);
         if is_endless && self.sender.holder.is_none() {
-            let place = self.front.streams_without_grant.clone().try_acquire_owned();
+            let place = self.front.memory.streams_without_grant.clone().try_acquire_owned();
             self.stream_place = Some(place.map_err(|_| failure(Error::Overloaded))?);
         }
         let (head, body) = self.send(method, headers, body).await.map_err(bad_gateway)?.into_parts();
-        let Front { owners, .. } = &*self.front;
+        let owners = &self.front.memory.owners;
         if ends_session && head.status.is_success() {
             self.proxy().forget(&self.client.session);
             owners.ended(&self.host.gate, &self.client.session, &self.sender).await.map_err(failure)?;
@@ -287,7 +303,7 @@ impl Exchange {
             let session = self.opened.as_ref().unwrap_or(&self.client.session);
             // Only a client with a grant is sent anything worth reading, or may crowd out another's events.
             for id in events.ids.drain(..).filter(|_| self.sender.holder.is_some()) {
-                self.front.owners.event_sent(session, &id);
+                self.front.memory.owners.event_sent(session, &id);
             }
             whole.ok_or_else(|| "an event is over the limit of 64 MiB".to_owned())
         }))

@@ -9,7 +9,7 @@ use axum::{
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use regrant_gate::support::digest;
+use regrant_gate::{NotRenewed, support::digest};
 use regrant_sources::net;
 use tokio::sync::Semaphore;
 
@@ -20,37 +20,44 @@ use super::{
     owners::Owners,
 };
 use crate::{
-    CheckRequest, Error, Record,
+    CheckRequest, Error, IssueRequest, Issued, Record,
     config::McpFront,
-    serve::{Host, Shared, limits::STREAMS_WITHOUT_GRANT, listen::Stopping, problem::Problem},
+    serve::{
+        Host, Shared, api::Introspection, host::Way, limits::STREAMS_WITHOUT_GRANT, listen::Stopping,
+        problem::Problem,
+    },
 };
 
 pub struct Front {
     /// The name under which evidence records its checks.
     pub(super) key: String,
-    pub(super) settings: McpFront,
+    pub(super) settings: Arc<McpFront>,
     pub(super) upstream: net::http::Client,
-    pub(super) owners: Owners,
-    pub(super) streams_without_grant: Arc<Semaphore>,
+    pub(super) memory: Arc<Memory>,
+}
+
+/// What it remembers of its clients. A reload keeps that.
+pub(super) struct Memory {
+    pub owners: Owners,
+    pub streams_without_grant: Arc<Semaphore>,
     /// For the clients that have shown a grant.
-    pub(super) proxy: Proxy,
+    pub proxy: Proxy,
     /// For the others, so that they can fill no table that the first need.
-    pub(super) proxy_without_grant: Proxy,
+    pub proxy_without_grant: Proxy,
 }
 
 impl Front {
-    pub fn new(name: &str, settings: McpFront) -> Result<Self, Error> {
+    pub fn new(name: &str, settings: Arc<McpFront>, earlier: Option<&Self>) -> Result<Self, Error> {
         let upstream = net::http::Client::new(&settings.upstream, settings.ca_file.as_deref());
         let upstream = upstream.map_err(|error| error.within(&format!("mcp.{name}")))?;
-        Ok(Self {
-            key: format!("mcp:{name}"),
+        let fresh = || Memory {
             owners: Owners::new(),
             streams_without_grant: Arc::new(Semaphore::new(STREAMS_WITHOUT_GRANT)),
-            proxy: Proxy::new(settings.scopes.clone()),
-            proxy_without_grant: Proxy::new(settings.scopes.clone()),
-            upstream,
-            settings,
-        })
+            proxy: Proxy::new(),
+            proxy_without_grant: Proxy::new(),
+        };
+        let memory = earlier.map_or_else(|| Arc::new(fresh()), |earlier| earlier.memory.clone());
+        Ok(Self { key: format!("mcp:{name}"), settings, upstream, memory })
     }
 
     /// What a session is remembered by.
@@ -59,12 +66,29 @@ impl Front {
     }
 }
 
+fn unchecked(error: Error) -> Unchecked {
+    if let Error::Unjustified { .. } = error {
+        return Unchecked::Unjustified;
+    }
+    tracing::error!(%error, "an MCP call could not be checked");
+    if let Error::Invalid { .. } | Error::Conflict = error { Unchecked::ForGood } else { Unchecked::ForNow }
+}
+
 impl Check for (Arc<Host>, Arc<Front>) {
     async fn check(&self, request: &CheckRequest) -> Result<Record, Unchecked> {
-        self.0.check_without_key(&self.1.key, request).await.map_err(|error| {
-            tracing::error!(%error, "an MCP call could not be checked");
-            if let Error::Invalid { .. } = error { Unchecked::ForGood } else { Unchecked::ForNow }
-        })
+        self.0.check_and_renew(Way::Keyless(&self.1.key), request).await.map_err(unchecked)
+    }
+
+    async fn renew(&self, request: &CheckRequest) -> Result<(), NotRenewed> {
+        self.0.renew(Way::Keyless(&self.1.key), request).await
+    }
+
+    async fn introspect(&self, token: &str) -> Result<Option<Introspection>, Unchecked> {
+        Ok(self.0.gate.introspect(token).await.map_err(unchecked)?.map(Into::into))
+    }
+
+    async fn ask(&self, request: IssueRequest) -> Result<Issued, Unchecked> {
+        self.0.gate.issue(&self.1.key, request).await.map_err(unchecked)
     }
 }
 
@@ -76,7 +100,7 @@ pub async fn front(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Response> {
-    let front = host.mcp.get(&name).ok_or_else(|| {
+    let front = host.settings().mcp.get(&name).cloned().ok_or_else(|| {
         Problem::new(StatusCode::NOT_FOUND, "not_found", "no [mcp] has this name").into_response()
     })?;
     // The specification's defence against DNS rebinding.
@@ -85,7 +109,7 @@ pub async fn front(
         return Err(refuse(StatusCode::FORBIDDEN, "this Origin is not among the configured origins"));
     }
     headers::check_single(&headers).map_err(IntoResponse::into_response)?;
-    let mut exchange = Exchange::begin(host.0.clone(), front.clone(), &headers).await?;
+    let mut exchange = Exchange::begin(host.0.clone(), front, &headers).await?;
     let (message, _received) = match method {
         Method::GET | Method::DELETE => {
             (exchange.screen_bodiless(&method, &headers).await.map(|()| String::new())?, None)

@@ -66,6 +66,10 @@ pub enum Unchecked {
     ForNow,
     /// The request or the proxy's own set-up is at fault.
     ForGood,
+    /// It needs approval, and its client has no live grant with which to ask for that.
+    NoStanding,
+    /// It needs approval, and its source does not justify asking for that.
+    Unjustified,
 }
 
 pub fn rejection(id: Option<&Id>, code: i32, message: &str) -> Rejection {

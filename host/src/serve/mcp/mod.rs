@@ -2,10 +2,12 @@
 //!
 //! Messages pass as the text that they arrived as, so what is forwarded is exactly what was checked.
 
+mod approvals;
 pub(crate) mod events;
 mod exchange;
 mod front;
 mod headers;
+mod listing;
 pub(crate) mod message;
 mod owners;
 mod permit;
@@ -19,7 +21,7 @@ pub(super) use self::{
     request::scope_of,
 };
 pub(crate) use self::{
-    message::{Unchecked, rejection},
+    message::{Message, Unchecked, rejection},
     permit::Check,
     proxy::{Client, Outcome, Proxy},
 };

@@ -2,25 +2,41 @@
 
 use std::sync::Arc;
 
+use regrant_gate::NotRenewed;
 use tokio::sync::Mutex;
 
 use super::Unchecked;
-use crate::{CheckRequest, Record};
+use crate::{CheckRequest, IssueRequest, Issued, Record, serve::api::Introspection};
 
 /// The gate, wherever it is. The implementation logs the cause of a failure.
 pub trait Check: Clone + Send + Sync + 'static {
+    /// Checks a call. If the refusal is renewable, it renews the grant once and checks again.
     fn check(&self, request: &CheckRequest) -> impl Future<Output = Result<Record, Unchecked>> + Send;
+
+    /// Renews the grant of a call, as its holder.
+    fn renew(&self, request: &CheckRequest) -> impl Future<Output = Result<(), NotRenewed>> + Send;
+
+    /// None if the token names no grant.
+    fn introspect(
+        &self,
+        token: &str,
+    ) -> impl Future<Output = Result<Option<Introspection>, Unchecked>> + Send;
+
+    /// Asks for a pending grant.
+    fn ask(&self, request: IssueRequest) -> impl Future<Output = Result<Issued, Unchecked>> + Send;
 }
 
 pub struct Permit {
     pub call: CheckRequest,
+    /// The token that the client showed. The call has another if it was approved.
+    pub owner: Option<String>,
     /// Its latest ALLOW. Locked while it is checked again, since each ALLOW can be continued only once.
     pub record_id: Mutex<Option<String>>,
 }
 
 impl Permit {
-    pub fn new(call: CheckRequest, allow: Record) -> Arc<Self> {
-        Arc::new(Self { call, record_id: Mutex::new(allow.record_id) })
+    pub fn new(call: CheckRequest, owner: Option<String>, allow: Record) -> Arc<Self> {
+        Arc::new(Self { call, owner, record_id: Mutex::new(allow.record_id) })
     }
 
     /// Checks the call again, with a fresh read and no further use.

@@ -1,14 +1,13 @@
 //! What to do with each message, whatever the transport.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use regrant_gate::support::{digest, mutex::lock};
 use regrant_json::{Document, Value};
 
 use super::{
+    approvals::{Approvals, no_arguments},
+    listing::Listing,
     message::{
         INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, Id, Message, Rejection, Unchecked, rejection,
     },
@@ -17,7 +16,10 @@ use super::{
     session::{Call, Question, Session, Table},
     tasks::Tasks,
 };
-use crate::{CheckRequest, Decision, Record};
+use crate::{
+    CheckRequest, Decision, Record,
+    config::{McpApproval, McpTools},
+};
 
 /// Whose message it is.
 #[derive(Clone)]
@@ -39,11 +41,18 @@ pub enum Outcome {
 }
 
 pub struct Proxy {
-    scopes: BTreeMap<String, String>,
+    approvals: Approvals,
     sessions: Mutex<Table<Session>>,
-    /// The ALLOWs of the calls that the server has paused with `input_required`.
-    paused: Mutex<Table<Vec<String>>>,
+    /// The calls that the server has paused with `input_required`.
+    paused: Mutex<Table<Vec<Paused>>>,
     tasks: Tasks,
+}
+
+/// What lets a paused call go on.
+struct Paused {
+    record_id: String,
+    /// The token that it was allowed with, which is not the client's if it was approved.
+    token: Option<String>,
 }
 
 fn allows(outcome: &Result<Record, Unchecked>) -> bool {
@@ -51,24 +60,26 @@ fn allows(outcome: &Result<Record, Unchecked>) -> bool {
 }
 
 impl Proxy {
-    pub fn new(scopes: BTreeMap<String, String>) -> Self {
-        Self { scopes, sessions: Mutex::default(), paused: Mutex::default(), tasks: Tasks::new() }
-    }
-
-    pub fn parse(&self, text: &str) -> Result<Message, Rejection> {
-        Message::parse(text, &self.scopes)
+    pub fn new() -> Self {
+        Self {
+            approvals: Approvals::new(),
+            sessions: Mutex::default(),
+            paused: Mutex::default(),
+            tasks: Tasks::new(),
+        }
     }
 
     fn session<R>(&self, session: &str, work: impl FnOnce(&mut Session) -> R) -> Option<R> {
         lock(&self.sessions).with(session, Session::is_idle, work)
     }
 
+    /// `call` is as the client made it.
     fn paused<R>(
         &self,
         call: &CheckRequest,
         method: &str,
         state: &str,
-        work: impl FnOnce(&mut Vec<String>) -> R,
+        work: impl FnOnce(&mut Vec<Paused>) -> R,
     ) -> Option<R> {
         let key = digest::fingerprint(&[&call.digest().ok()?, method, state]);
         lock(&self.paused).with(&key, Vec::is_empty, work)
@@ -85,9 +96,15 @@ impl Proxy {
     }
 
     /// It finishes on its first poll unless it has to ask the gate.
-    pub async fn client_sent(&self, gate: &impl Check, client: &Client, message: Message) -> Outcome {
+    pub async fn client_sent(
+        &self,
+        gate: &impl Check,
+        tools: &McpTools,
+        client: &Client,
+        message: Message,
+    ) -> Outcome {
         match message {
-            Message::Request(request) => self.request(gate, client, *request).await,
+            Message::Request(request) => self.request(gate, tools, client, *request).await,
             Message::Answer(id) => self.answer(gate, client, &id).await,
             Message::Notification { cancels, .. } => {
                 cancels.inspect(|id| self.abandon(&client.session, &id.key));
@@ -96,7 +113,13 @@ impl Proxy {
         }
     }
 
-    async fn request(&self, gate: &impl Check, client: &Client, request: Request) -> Outcome {
+    async fn request(
+        &self,
+        gate: &impl Check,
+        tools: &McpTools,
+        client: &Client,
+        request: Request,
+    ) -> Outcome {
         let id = request.id.key.clone();
         if self.session(&client.session, |session| session.begin(&id)) != Some(true) {
             return Outcome::Reject(rejection(
@@ -105,7 +128,11 @@ impl Proxy {
                 "this id is in use, or too many requests are under way",
             ));
         }
-        match self.permit(gate, client, &request).await {
+        let permit = match request.method.as_str() {
+            "tools/list" => self.note_listing(gate, tools, client, &request).await.map(|()| None),
+            _ => self.permit(gate, tools, client, &request).await,
+        };
+        match permit {
             Ok(permit) => {
                 let call =
                     permit.map(|permit| Arc::new(Call { request, permit, refusal: Default::default() }));
@@ -121,10 +148,27 @@ impl Proxy {
         }
     }
 
+    async fn note_listing(
+        &self,
+        gate: &impl Check,
+        tools: &McpTools,
+        client: &Client,
+        request: &Request,
+    ) -> Result<(), String> {
+        let grant = match &client.token {
+            Some(token) => gate.introspect(token).await.map_err(|why| request.refusal(&Err(why)))?,
+            None => None,
+        };
+        let listing = Listing::new(grant.filter(|grant| grant.recipient == client.recipient), tools);
+        self.session(&client.session, |session| session.expect_listing(&request.id.key, listing));
+        Ok(())
+    }
+
     /// Checks all that a request needs. It gives the permit of the first need, or else the answer for the client.
     async fn permit(
         &self,
         gate: &impl Check,
+        tools: &McpTools,
         client: &Client,
         request: &Request,
     ) -> Result<Option<Arc<Permit>>, String> {
@@ -139,7 +183,7 @@ impl Proxy {
         let mut first = None;
         for need in &request.needs {
             let permit = match need {
-                Need::Scope(scope) => self.begin_call(gate, client, request, scope).await?,
+                Need::Scope(scope) => self.begin_call(gate, tools, client, request, scope).await?,
                 Need::Task(task) => {
                     let permit = own_task(task)?;
                     let outcome = permit.check_again(gate).await;
@@ -154,11 +198,12 @@ impl Proxy {
     async fn begin_call(
         &self,
         gate: &impl Check,
+        tools: &McpTools,
         client: &Client,
         request: &Request,
         scope: &str,
     ) -> Result<Arc<Permit>, String> {
-        let mut call = CheckRequest {
+        let made = CheckRequest {
             token: client.token.clone(),
             recipient: client.recipient.clone(),
             scope: scope.to_owned(),
@@ -166,20 +211,37 @@ impl Proxy {
             continues: None,
             reference: request.id.reference(),
         };
+        let state = request.resumes.as_deref();
         // A client's word that the call was paused is not enough: without the server's, it is a new call.
-        call.continues = request
-            .resumes
-            .as_ref()
-            .and_then(|state| self.paused(&call, &request.method, state, Vec::pop)?);
+        let paused = state.and_then(|state| self.paused(&made, &request.method, state, Vec::pop)?);
+        let is_listed = |approval: &&McpApproval| {
+            request.method == "tools/call"
+                && request.name.as_ref().is_some_and(|name| approval.tools.contains(name))
+        };
+        let approval = tools.approval.as_ref().filter(is_listed);
+        let call = match (&paused, approval) {
+            (Some(Paused { record_id, token }), _) => CheckRequest {
+                token: token.clone(),
+                continues: Some(record_id.clone()),
+                arguments: made.arguments.clone().or_else(|| no_arguments().filter(|_| *token != made.token)),
+                ..made.clone()
+            },
+            (None, Some(approval)) => self
+                .approvals
+                .own_grant(gate, approval, &made)
+                .await
+                .map_err(|why| request.refusal(&Err(why)))?,
+            (None, None) => made.clone(),
+        };
         match gate.check(&call).await {
-            Ok(record) if record.allows() => Ok(Permit::new(call, record)),
+            Ok(record) if record.allows() => Ok(Permit::new(call, made.token, record)),
             outcome => {
                 let may_retry = outcome
                     .as_ref()
                     .ok()
                     .is_none_or(|record| record.decision == Decision::RefusedUnreachable);
-                if let (Some(record_id), Some(state), true) = (&call.continues, &request.resumes, may_retry) {
-                    self.paused(&call, &request.method, state, |paused| paused.push(record_id.clone()));
+                if let (Some(paused), Some(state), true) = (paused, state, may_retry) {
+                    self.paused(&made, &request.method, state, |waiting| waiting.push(paused));
                 }
                 Err(request.refusal(&outcome))
             }
@@ -237,7 +299,13 @@ impl Proxy {
                 self.session(&client.session, |session| session.questions.remove(&id.key)).and(None)
             }
             (None, Some(id)) => {
-                let call = self.session(&client.session, |session| session.end(&id.key)).flatten();
+                let ended = self.session(&client.session, |session| {
+                    (session.listings.remove(&id.key), session.end(&id.key))
+                });
+                let (listing, call) = ended.unwrap_or_default();
+                if let Some(listing) = listing {
+                    return listing.apply(text, root.get("result")?);
+                }
                 let refusal = call.as_ref().and_then(|call| call.refusal.get().cloned());
                 refusal.or_else(|| self.result(client, call.as_deref(), root.get("result")?, text))
             }
@@ -256,7 +324,13 @@ impl Proxy {
         if field("resultType").as_deref() == Some("input_required") {
             let record_id = permit.record_id.try_lock().ok()?.clone()?;
             let state = field("requestState").unwrap_or_default();
-            self.paused(&permit.call, &request.method, &state, |paused| paused.push(record_id));
+            let made = CheckRequest {
+                token: permit.owner.clone(),
+                arguments: request.arguments.clone(),
+                ..permit.call.clone()
+            };
+            let paused = Paused { record_id, token: permit.call.token.clone() };
+            self.paused(&made, &request.method, &state, |waiting| waiting.push(paused));
         }
         None
     }

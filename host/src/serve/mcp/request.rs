@@ -7,7 +7,7 @@ use regrant_sources::net::http::encode;
 use serde_json::{json, value::RawValue};
 
 use super::message::{INTERNAL_ERROR, INVALID_PARAMS, Id, METHOD_NOT_FOUND, Rejection, Unchecked, rejection};
-use crate::{Json, Record, serve::limits::MAX_SUBSCRIBED};
+use crate::{Json, Reason, Record, serve::limits::MAX_SUBSCRIBED};
 
 /// Outside the range that JSON-RPC and MCP reserve.
 const REFUSED: i32 = 7468;
@@ -61,6 +61,11 @@ pub fn scope_of(method: &str, name: &str) -> Option<String> {
     Some(format!("{kind}:{}", encode(name)))
 }
 
+/// A tool's scope. `scopes` names those whose scope is not `tool:NAME`.
+pub fn tool_scope(name: &str, scopes: &BTreeMap<String, String>) -> Option<String> {
+    scopes.get(name).cloned().or_else(|| scope_of("tools/call", name))
+}
+
 /// The task that a message's `_meta` says that it is part of.
 pub fn related_task(params: Option<Value<'_>>) -> Option<String> {
     text(params?.get("_meta")?.get("io.modelcontextprotocol/related-task")?.get("taskId"))
@@ -98,8 +103,8 @@ impl Request {
         let (name, needs, arguments) = match method {
             "tools/call" | "prompts/get" => {
                 let name = named("name")?;
-                let mapped = scopes.get(&name).filter(|_| method == "tools/call").cloned();
-                let scope = mapped.or_else(|| scope_of(method, &name));
+                let scope =
+                    if method == "tools/call" { tool_scope(&name, scopes) } else { scope_of(method, &name) };
                 (Some(name), Vec::from_iter(scope.map(Need::Scope)), param("arguments"))
             }
             "resources/read" | "resources/subscribe" | "resources/unsubscribe" => {
@@ -132,6 +137,11 @@ impl Request {
         Ok(Self { id, method, name, revision, needs, arguments, resumes, related_task, asks_for_task })
     }
 
+    /// Whether its answer depends on the client's grant.
+    pub fn needs_grant(&self) -> bool {
+        !self.needs.is_empty() || self.method == "tools/list"
+    }
+
     /// Every task that it names.
     pub fn tasks(&self) -> impl Iterator<Item = &String> {
         let needed =
@@ -143,16 +153,26 @@ impl Request {
     pub fn refusal(&self, outcome: &Result<Record, Unchecked>) -> String {
         let text = match outcome {
             Ok(record) => format!(
-                "Regrant refused this call: {} ({}). {}",
+                "Regrant refused this call: {} ({}). {}{}",
                 record.decision,
                 record.reason,
-                record.advice()
+                record.advice(),
+                record
+                    .grant_id
+                    .as_ref()
+                    .filter(|_| record.reason == Reason::Pending)
+                    .map(|id| format!(" The request to approve is {id}."))
+                    .unwrap_or_default()
             ),
             Err(why) => format!(
                 "Regrant could not check this call, so it was not made. {}",
                 match why {
                     Unchecked::ForNow => "Retry later.",
                     Unchecked::ForGood => "Do not retry it; the proxy's log says what is wrong.",
+                    Unchecked::NoStanding =>
+                        "It needs approval, and there is no usable grant with which to ask for that. Do not retry.",
+                    Unchecked::Unjustified =>
+                        "It needs approval, which the facts behind the grant do not justify asking for. Do not retry.",
                 }
             ),
         };

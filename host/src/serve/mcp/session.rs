@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use super::{permit::Permit, request::Request};
+use super::{listing::Listing, permit::Permit, request::Request};
 use crate::serve::limits::{FORGET_AFTER, MAX_ABANDONED, MAX_OPEN, MAX_REMEMBERED};
 
 /// A request that was allowed and forwarded.
@@ -36,6 +36,8 @@ pub struct Session {
     abandoned: VecDeque<String>,
     /// The last call that there was no room to remember. It stands in for all such calls.
     forgotten: Option<Arc<Call>>,
+    /// What to show in the answer to each `tools/list` that is under way, by its id.
+    pub listings: HashMap<String, Listing>,
     /// The server's requests, by id.
     pub questions: HashMap<String, Question>,
 }
@@ -54,7 +56,15 @@ impl Session {
         stage.map(|stage| *stage = Stage::Forwarded(call)).is_some()
     }
 
+    /// Nothing is kept if the client has cancelled the request meanwhile.
+    pub fn expect_listing(&mut self, id: &str, listing: Listing) {
+        if self.requests.contains_key(id) {
+            self.listings.insert(id.to_owned(), listing);
+        }
+    }
+
     pub fn end(&mut self, id: &str) -> Option<Arc<Call>> {
+        self.listings.remove(id);
         self.abandoned.retain(|abandoned| abandoned != id);
         if let Stage::Forwarded(call) = self.requests.remove(id)? { call } else { None }
     }
@@ -63,7 +73,7 @@ impl Session {
     /// unchecked, nor free an id under which the server may yet answer.
     pub fn abandon(&mut self, id: &str) {
         match self.requests.get(id) {
-            Some(Stage::Checking) => drop(self.requests.remove(id)),
+            Some(Stage::Checking) => drop(self.end(id)),
             Some(_) if !self.abandoned.iter().any(|abandoned| abandoned == id) => {
                 self.abandoned.push_back(id.to_owned())
             }
@@ -140,7 +150,11 @@ mod tests {
             let Ok(Message::Request(request)) = Message::parse(&text, &Default::default()) else {
                 panic!("{text}")
             };
-            let permit = Arc::new(Permit { call: CheckRequest::default(), record_id: Default::default() });
+            let permit = Arc::new(Permit {
+                call: CheckRequest::default(),
+                owner: None,
+                record_id: Default::default(),
+            });
             let call = Call { request: *request, permit, refusal: Default::default() };
             assert!(session.begin(&id.to_string()));
             assert!(session.forward(&id.to_string(), Some(Arc::new(call))));

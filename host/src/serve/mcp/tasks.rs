@@ -37,7 +37,7 @@ impl Tasks {
         let is_task = result.get("resultType").and_then(Value::as_str).is_some_and(|kind| kind == "task");
         let task = result.get("task").or(is_task.then_some(result));
         if let Some(id) = task.and_then(|task| task.get("taskId")?.as_str()) {
-            self.0.insert(key(permit.call.token.as_deref(), &permit.call.recipient, &id), permit.clone());
+            self.0.insert(key(permit.owner.as_deref(), &permit.call.recipient, &id), permit.clone());
         }
     }
 

@@ -1,5 +1,8 @@
 //! `regrant mcp`: the proxy between a client on standard input and output, and a child process.
 
+mod host;
+mod identity;
+
 use std::{io, process::Stdio, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
@@ -10,68 +13,59 @@ use tokio::{
     time::timeout,
 };
 
+use self::identity::Identity;
 use super::{
-    Failure, Outcome,
+    Failure, Outcome, args,
     client::{Client, variable},
     serve::stop_signal,
     show,
 };
 use crate::{
-    CheckRequest, Record,
+    config::{McpApproval, McpTools},
+    route::check_scope,
     serve::{
         limits::MAX_MESSAGE,
-        mcp::{self, Check, Proxy, Unchecked, rejection},
+        mcp::{self, Message, Proxy, rejection},
     },
 };
 
 /// How long the server gets to finish once its input has closed.
 const GRACE: Duration = Duration::from_secs(5);
 
-impl Check for Arc<Client> {
-    async fn check(&self, request: &CheckRequest) -> Result<Record, Unchecked> {
-        Client::check(self, request).await.map_err(|failure| {
-            show::error(&failure.message);
-            if failure.is_usage() { Unchecked::ForGood } else { Unchecked::ForNow }
-        })
-    }
-}
-
 type Lines = mpsc::Sender<Vec<u8>>;
 
 struct Link {
     proxy: Proxy,
+    tools: McpTools,
     host: Arc<Client>,
-    client: mcp::Client,
+    identity: Identity,
 }
 
-pub async fn run(scopes: Vec<(String, String)>, command: &[String]) -> Outcome {
-    scopes
-        .iter()
-        .try_for_each(|(_, scope)| crate::route::check_scope(scope))
-        .map_err(|error| error.within("--scope"))?;
-    let required = |name| {
-        variable(name)
-            .ok_or_else(|| Failure::usage(format_args!("{name} is not set; see `regrant mcp --help`")))
-    };
-    let (key, token, recipient) =
-        (required("REGRANT_KEY")?, required("REGRANT_GRANT")?, required("REGRANT_RECIPIENT")?);
+pub async fn run(options: args::Mcp) -> Outcome {
+    let args::Mcp { scopes, approved_tools, approval_source, approval_ttl, command } = options;
+    scopes.iter().try_for_each(|(_, scope)| check_scope(scope)).map_err(|error| error.within("--scope"))?;
+    let approval =
+        approval_source.map(|source| McpApproval { tools: approved_tools, source, ttl: approval_ttl });
+    let tools = McpTools::new(scopes.into_iter().collect(), approval)?;
+    let key = variable("REGRANT_KEY")
+        .ok_or_else(|| Failure::usage("REGRANT_KEY is not set; see `regrant mcp --help`"))?;
+    let identity = Identity::from_environment()?;
+    let token = identity.token()?;
     let (program, arguments) =
         command.split_first().ok_or_else(|| Failure::usage("the server's command is missing"))?;
     let mut server = Command::new(program);
     // Whatever they are called, the variables that hold the key or the grant are kept from the server.
     for (name, value) in std::env::vars_os() {
         if name.to_string_lossy().starts_with("REGRANT_")
-            || [&key, &token].iter().any(|secret| value.to_string_lossy().contains(*secret))
+            || [&key, &token]
+                .iter()
+                .any(|secret| !secret.is_empty() && value.to_string_lossy().contains(*secret))
         {
             server.env_remove(name);
         }
     }
-    let client = mcp::Client { session: String::new(), token: Some(token), recipient };
-    let link = Arc::new(Link {
-        proxy: Proxy::new(scopes.into_iter().collect()),
-        host: Arc::new(Client::new(variable("REGRANT_URL"), &key)?),
-        client,
-    });
+    let host = Arc::new(Client::new(variable("REGRANT_URL"), &key)?);
+    let link = Arc::new(Link { proxy: Proxy::new(), tools, host, identity });
     // Nor can it read them from this process's entry in /proc.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
@@ -170,12 +164,23 @@ impl Link {
         let message = match line.as_deref().map(str::from_utf8) {
             Ok(Ok("")) => return mcp::Outcome::Discard,
             // To some servers, a carriage return would end one message and start another.
-            Ok(Ok(text)) if !text.contains('\r') => self.proxy.parse(text),
+            Ok(Ok(text)) if !text.contains('\r') => Message::parse(text, &self.tools.scopes),
             Ok(_) => Err(rejection(None, -32700, "a message must be one line of UTF-8")),
             Err(()) => Err(rejection(None, -32600, "the message is over the limit of 1 MiB")),
         };
         match message {
-            Ok(message) => self.proxy.client_sent(&self.host, &self.client, message).await,
+            Ok(message) => {
+                let client = match &message {
+                    Message::Request(request) if request.needs_grant() => {
+                        match self.identity.afresh(&self.host).await {
+                            Ok(client) => client,
+                            Err(why) => return mcp::Outcome::Reply(request.refusal(&Err(why))),
+                        }
+                    }
+                    _ => self.identity.last(),
+                };
+                self.proxy.client_sent(&self.host, &self.tools, &client, message).await
+            }
             Err(rejection) => mcp::Outcome::Reject(rejection),
         }
     }
@@ -189,7 +194,7 @@ async fn server_lines(
     while let Some(line) = next_line(&mut output).await? {
         let line =
             line.map_err(|()| io::Error::other("a message from the server is over the limit of 64 MiB"))?;
-        let other = link.proxy.server_sent(&link.client, None, &String::from_utf8_lossy(&line));
+        let other = link.proxy.server_sent(&link.identity.last(), None, &String::from_utf8_lossy(&line));
         if to_client.send(other.map_or(line, String::into_bytes)).await.is_err() {
             break;
         }

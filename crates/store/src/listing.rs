@@ -1,0 +1,85 @@
+//! Listing and counting grants.
+
+use jiff::Timestamp;
+use regrant_gate::{
+    Error, GrantFilter, State, Store,
+    store::{Lifetime, Listing, LiveGrants, Page},
+};
+
+use crate::{
+    SqlStore,
+    database::{Database, Value, microseconds, sql},
+    limits::PAGE_BYTES,
+    write::subject_key,
+};
+
+/// `$1` is the definitions in force, `$2` the state that is asked for, `$3` the clock, and `$4` the latest time in
+/// the log, which may have expired more. `$indexed` repeats one condition in a form that an index serves.
+macro_rules! matching {
+    ($indexed:literal) => {
+        concat!(
+            "SELECT id, size FROM (SELECT *, definition = ANY($1) AS is_defined FROM grants) AS grants WHERE CASE CAST($2 AS TEXT) \
+               WHEN 'revoked' THEN status = 'revoked' \
+               WHEN 'pending' THEN status = 'pending' AND expires_at > $3 \
+               WHEN 'expired' THEN status <> 'revoked' AND expires_at <= $4 \
+               WHEN 'any' THEN true \
+               ELSE status = 'active' AND expires_at > $3 AND $2 = CASE \
+                 WHEN used >= uses THEN 'used_up' WHEN NOT is_defined THEN 'redefined' WHEN stale = 1 THEN 'stale' ELSE 'active' END \
+             END AND id < $5 AND recipient = coalesce($6, recipient) AND source = coalesce($7, source) \
+             AND (CAST($8 AS TEXT) IS NULL OR idempotency_key = $8) \
+             AND (CAST($9 AS TEXT) IS NULL OR id IN (SELECT grant_id FROM subjects WHERE name = $9)) ",
+            $indexed,
+            " ORDER BY id DESC LIMIT $10"
+        )
+    };
+}
+
+impl SqlStore {
+    pub(crate) async fn list_grants(&self, listing: &Listing<'_>) -> Result<Page, Error> {
+        let GrantFilter { after, status: state, recipient, subject, source, idempotency_key, .. } =
+            listing.filter;
+        let query = match (idempotency_key, recipient, subject, state) {
+            (Some(_), ..) => matching!("AND idempotency_key = $8"),
+            (_, Some(_), ..) => matching!("AND recipient = $6"),
+            (_, _, Some(_), _) => matching!("AND id IN (SELECT grant_id FROM subjects WHERE name = $9)"),
+            (.., Some(State::Pending | State::Revoked)) => {
+                matching!("AND status = $2 AND status <> 'active'")
+            }
+            (.., Some(State::Stale)) => matching!("AND stale = 1"),
+            _ => matching!(""),
+        };
+        let latest = self.time_past_expiry(Lifetime { issued_after: 0, expires_at: listing.now });
+        let found = sql!(
+            query,
+            Value::any_of(listing.definitions.iter().copied()),
+            state.map_or("any", State::code),
+            microseconds(listing.now),
+            microseconds(latest.unwrap_or(listing.now)),
+            // Every id starts with "g".
+            after.as_deref().unwrap_or("h"),
+            recipient.as_ref(),
+            source.as_ref(),
+            idempotency_key.as_ref(),
+            subject.as_deref().map(subject_key),
+            u64::from(listing.limit) + 1,
+        );
+        let (mut grants, mut bytes) = (Vec::new(), 0);
+        for mut row in self.database.query(found.long()).await? {
+            if grants.len() == listing.limit as usize || bytes > PAGE_BYTES {
+                return Ok(Page { grants, has_more: true });
+            }
+            let (id, size) = (row.text()?, row.number()?);
+            bytes += size;
+            grants.push((id, size as usize));
+        }
+        Ok(Page { grants, has_more: false })
+    }
+}
+
+pub async fn count_live(database: &dyn Database, now: Timestamp) -> Result<LiveGrants, Error> {
+    let query = "SELECT source, definition, count(*) FROM grants \
+                 WHERE status <> 'revoked' AND expires_at > $1 AND (uses IS NULL OR used < uses) GROUP BY source, definition";
+    let rows = database.query(sql!(query, microseconds(now)).long()).await?;
+    let counts = rows.into_iter().map(|mut row| Ok(((row.text()?, row.number()?), row.number()?)));
+    counts.collect::<Result<_, Error>>().map(LiveGrants)
+}
