@@ -1,13 +1,15 @@
 // What each role of key may do, and what it is shown.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ALLOW, CHANGED, expectProblem } from "../support/expect.mjs";
+import { ALLOW, CHANGED, expectFailure, expectProblem } from "../support/expect.mjs";
 import { wanted } from "../support/fixtures.mjs";
 import { CHECKER, configuration, ISSUER, startHost, verdict } from "../support/host.mjs";
+import { exportLog } from "../support/logs.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { tables } from "../support/settings.mjs";
 
 const TRUSTED = "a-checker-that-sees-values";
+const AUDITOR = "an-auditor-that-only-reads";
 const ENTRY = { role: "VALUE-role", scopes: "read:logs VALUE-scope", active: true, version: 7770001 };
 const VALUE = /VALUE|777000/;
 
@@ -20,6 +22,10 @@ name = "trusted"
 role = "checker"
 secret = "${TRUSTED}"
 values = true
+[[keys]]
+name = "audit"
+role = "auditor"
+secret = "${AUDITOR}"
 ${tables({ registry: { ...source, ...rules }, other: source })}
 [forward_auth.api]
 gateway = "envoy"
@@ -33,13 +39,14 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
   const path = `/v1/grants/${grant.grant.grant_id}`;
   const issuersOnly = [
     ["POST", "/v1/grants", wanted()],
-    ["GET", "/v1/grants"],
-    ["GET", path],
     ["DELETE", path],
     ["POST", `${path}/approve`],
-    ["GET", "/v1/audit/export"],
-    ["POST", "/v1/audit/prune", {}],
+    ["POST", "/v1/audit/prune", (await exportLog(host)).entries.at(-1)],
   ];
+  const reads = ["/v1/grants", path, "/v1/audit/export", "/v1/audit/records", "/v1/audit/records/r-1"].map(
+    (path) => ["GET", path],
+  );
+  const publicKey = ["GET", "/v1/audit/key"];
   const evaluation = {
     subject: { type: "agent", id: "agent:a" },
     action: { name: "read:logs" },
@@ -51,7 +58,7 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
     ["POST", "/access/v1/evaluation", evaluation],
     ["POST", "/access/v1/evaluations", { evaluations: [evaluation] }],
   ];
-  const keyed = [...issuersOnly, ...checks, ["GET", "/v1/audit/key"]];
+  const keyed = [...issuersOnly, ...reads, ...checks, publicKey];
   const open = ["/healthz", "/metrics", "/.well-known/authzen-configuration"].map((path) => ["GET", path]);
   const send = ([method, path, body], key) => host.request(method, path, body, key);
 
@@ -60,7 +67,7 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
     const described = Object.entries(paths).flatMap(([template, methods]) =>
       Object.keys(methods).map((method) => [
         method.toUpperCase(),
-        template.replace("{grant_id}", grant.grant.grant_id),
+        template.replace("{grant_id}", grant.grant.grant_id).replace("{record_id}", "r-1"),
       ]),
     );
     const names = (routes) => routes.map(([method, path]) => `${method} ${path}`).sort();
@@ -82,7 +89,7 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
 
   await t.test("a checker key checks, and manages nothing", async () => {
     for (const key of [CHECKER, TRUSTED]) {
-      for (const route of issuersOnly) expectProblem(await send(route, key), 403, "forbidden");
+      for (const route of [...issuersOnly, ...reads]) expectProblem(await send(route, key), 403, "forbidden");
       assert.equal(verdict(await grant.check({}, key)), ALLOW);
     }
   });
@@ -127,5 +134,37 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
     assert.deepEqual([verdict(plain), plain.changed, plain.condition_delta], [CHANGED, ["/role"], null]);
     assert.match(plain.record_id, /^r-\d+$/);
     assert.deepEqual(trusted.condition_delta, { before: ENTRY, after: registry.entries["agent:a"] });
+  });
+
+  await t.test("an auditor key reads what an issuer key does, values included", async () => {
+    set({ role: "VALUE-new" });
+    const stale = ["GET", `/v1/audit/records/${(await grant.check()).record_id}`];
+    for (const route of [...reads, stale, publicKey]) {
+      const answer = await send(route, AUDITOR);
+      assert.deepEqual([answer.status, answer.text], [200, (await send(route, ISSUER)).text], route[1]);
+    }
+    assert.deepEqual((await send(["GET", path], AUDITOR)).body.source_snapshot, ENTRY);
+    assert.deepEqual((await send(stale, AUDITOR)).body.case.source_current, registry.entries["agent:a"]);
+  });
+
+  await t.test("it can do nothing else, and trying reads no source and leaves no record", async () => {
+    const [{ text }, asked] = [await exportLog(host), registry.requests.length];
+    for (const route of [...issuersOnly, ...checks, ["POST", "/v1/grants", wanted({ pending: true })]]) {
+      expectProblem(await send(route, AUDITOR), 403, "forbidden");
+    }
+    const archive = await host.cli(["audit", "archive", "part.jsonl"], { env: { REGRANT_KEY: AUDITOR } });
+    expectFailure(archive, 2, /needs an issuer key/);
+    assert.deepEqual([(await exportLog(host)).text, registry.requests.length], [text, asked]);
+    assert.equal(verdict(await grant.check()), ALLOW);
+  });
+
+  await t.test("it cannot be set up to ask for grants, or not to see values", async (t) => {
+    for (const [setting, stderr] of [
+      ['requests = ["registry"]', /an auditor key cannot ask for grants/],
+      ["values = false", /always sees values/],
+    ]) {
+      const toml = configuration(body.replace('role = "auditor"', `$&\n${setting}`));
+      await assert.rejects(startHost(t, toml), { code: 2, stderr });
+    }
   });
 });

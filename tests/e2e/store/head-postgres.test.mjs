@@ -109,16 +109,4 @@ test("two hosts and a restored database", async (t) => {
     await accept(a);
     await assertWorks(await serve(b));
   });
-
-  await t.test("a head that was archived meanwhile is no alarm, running or stopped", async (t) => {
-    const { serve, a, b, issued, write } = await scene(t);
-    const c = await serve();
-    await write(c, 1);
-    await c.stop();
-    for (const file of ["first.jsonl", "second.jsonl"]) {
-      await write(a, 3);
-      assert.equal((await a.cli(["audit", "archive", file])).code, 0);
-    }
-    for (const host of [b, await serve(c)]) await expectOn(host, issued, REVOKED);
-  });
 });

@@ -83,11 +83,15 @@ requests = ${JSON.stringify(requests)}
 ${body}`;
 }
 
-/** Starts `regrant serve` on a configuration's text. If it exits instead, the error has `code` and `stderr`. */
-export async function startHost(t, toml, { dir = tempDir(t), program = binary, ...options } = {}) {
+/**
+ * Starts `regrant serve` on a configuration's text. If it exits instead, the error has `code` and `stderr`.
+ * `onSpawn` gets the process before it listens.
+ */
+export async function startHost(t, toml, { dir = tempDir(t), program = binary, onSpawn, ...options } = {}) {
   const config = join(dir, "regrant.toml");
   writeFileSync(config, toml, { mode: 0o600 });
   const { child, output, done } = start(program, ["serve", "--config", config], options);
+  onSpawn?.(child);
   const stop = (signal = "SIGTERM") => {
     child.kill(signal);
     return done;
