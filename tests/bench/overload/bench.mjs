@@ -6,6 +6,7 @@ import { serving, startStage } from "../../e2e/overload/stage.mjs";
 import { ALLOW } from "../../e2e/support/expect.mjs";
 import { ISSUER } from "../../e2e/support/host.mjs";
 import { together } from "../../e2e/support/load.mjs";
+import { directoryEntry } from "../cases.mjs";
 import { heading, row, scoped } from "../host/rig.mjs";
 import { memoryCap } from "./cap.mjs";
 
@@ -46,7 +47,11 @@ async function largeGrants(_, stage) {
 }
 
 async function largeExports(_, stage) {
-  await loads.largeReadings(stage, { source: "plain", subjects: 2 });
+  // They differ, since a log gives each value once.
+  for (const bytes of [8_000_000, 7_999_000]) {
+    stage.handlers.plain = serving(Buffer.from(JSON.stringify(directoryEntry(bytes))));
+    await stage.issue({ source: "plain" });
+  }
   return { load: () => together(100, () => ask(stage, "GET", "/v1/audit/export", { key: ISSUER })) };
 }
 

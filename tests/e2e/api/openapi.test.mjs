@@ -41,7 +41,7 @@ test("the OpenAPI document", async (t) => {
       const [method, path] = operation.split(" ");
       const { responses, security = document.security } = document.paths[path][method];
       const send = (key) =>
-        host.request(method.toUpperCase(), path.replace("{grant_id}", id) + query, body, key);
+        host.request(method.toUpperCase(), path.replace(/\{\w+\}/, id) + query, body, key);
       if (unvisited.delete(operation)) {
         const needsKey = security.some((scheme) => "key" in scheme);
         assert.equal((await send(null)).status === 401, needsKey, operation);
@@ -71,14 +71,14 @@ test("the OpenAPI document", async (t) => {
     await check(403);
     set({ ...admin, role: "viewer" });
     await approve(409);
-    await call(422, "post /v1/grants", { body: wanted });
+    await call(422, "post /v1/grants", { body: { ...wanted, reference: "call-0" } });
     set(undefined);
     await approve(503);
     await call(503, "post /v1/grants", { body: wanted });
     set(admin);
     await approve(200);
     await check(200, { continues: (await check(200)).record_id }, CHECKER);
-    await check(403, { token: null });
+    await check(403, { token: null, reference: "call-1" });
     await check(400, { scope: "read:*" });
 
     const subject = { type: "agent", id: "agent:a" };
@@ -98,7 +98,13 @@ test("the OpenAPI document", async (t) => {
     await call(200, "delete /v1/grants/{grant_id}", { id });
     for (const path of ["/healthz", "/metrics", "/v1/audit/key", "/v1/audit/export"])
       await call(200, `get ${path}`);
-    await call(204, "post /v1/audit/prune", { body: (await exportLog(host)).entries.at(-1) });
+    const { byId, entries } = await exportLog(host);
+    for (const query of ["", "?kind=decision&since=1h&limit=1"])
+      await call(200, "get /v1/audit/records", { query });
+    await call(400, "get /v1/audit/records", { query: "?since=soon" });
+    for (const id of byId.keys()) await call(200, "get /v1/audit/records/{record_id}", { id });
+    await call(404, "get /v1/audit/records/{record_id}", { id: "r-9999" });
+    await call(204, "post /v1/audit/prune", { body: entries.at(-1) });
     assert.deepEqual([...unvisited], []);
   });
 });

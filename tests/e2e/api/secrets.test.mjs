@@ -89,7 +89,8 @@ test("a host that logs all it can gives away nothing but what is watched", async
     "no_grant",
   );
   assert.equal((await send("POST", "/v1/grants", wanted({ uses: "HIDDEN-misplaced" }))).status, 400);
-  for (const path of ["/v1/grants", "/v1/audit/export", "/metrics"]) await send("GET", path);
+  for (const path of ["/v1/grants", "/v1/audit/export", "/v1/audit/records", "/metrics"])
+    await send("GET", path);
 
   const state = join(host.dir, "state");
   const files = () => readdirSync(state).map((name) => join(state, name));

@@ -65,11 +65,12 @@ test("the command line against a host", async (t) => {
       [[...ISSUE, "--bind", "/to=acme"], /double quotes/],
       [[...ISSUE, "--bind", "/a=1", "--bind", "/a=2"], /twice/],
       [["revoke", "../audit/key"], /no such grant/],
-      [["grants"], /needs an issuer key.*REGRANT_KEY/, { REGRANT_KEY: CHECKER }],
+      [["grants"], /needs an auditor or an issuer key.*REGRANT_KEY/, { REGRANT_KEY: CHECKER }],
+      [["revoke", "g-1"], /needs an issuer key.*REGRANT_KEY/, { REGRANT_KEY: CHECKER }],
       [["grants"], /does not know that key.*REGRANT_KEY/, { REGRANT_KEY: "not-a-key-of-this-host" }],
       [["grants"], /REGRANT_URL: must start with https:/, { REGRANT_URL: new URL(host.url).host }],
       [["check", ...CALL], /set REGRANT_GRANT .* or give --token/],
-      [["audit", "export", "--before", "2027-01-01"], /--before.*such as \d{4}-/],
+      [["audit", "export", "--before", "last week"], /--before.*\d{4}-/],
     ]) {
       expectFailure(await host.cli(args, { env }), 2, message);
     }
@@ -91,7 +92,7 @@ test("the command line against a host", async (t) => {
       set({ role: "viewer" });
       const { stdout: stale, code } = await atTerminal(check, { env });
       assert.equal(code, 11);
-      for (const painted of ["33mREFUSED_STALE", '31m  -   "role": "admin"', '32m  +   "role": "viewer"']) {
+      for (const painted of ["33mREFUSED_STALE", "1m/role", '31m  - "admin"', '32m  + "viewer"']) {
         assert.ok(stale.includes(`${ESC}[${painted}`), stale);
       }
       assert.ok(!(await host.cli(check)).stdout.includes(ESC));

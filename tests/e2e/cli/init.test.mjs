@@ -77,5 +77,5 @@ test("clients find the host through the configuration, and the environment goes 
     assert.equal(await succeed(binary, ["grants", ...args], options), "No grants.\n");
   }
   const env = { REGRANT_KEY: read(dir, "keys/app.key") };
-  expectFailure(await regrant(["grants"], { cwd: dir, env }), 2, /needs an issuer key/);
+  expectFailure(await regrant(["grants"], { cwd: dir, env }), 2, /needs an auditor or an issuer key/);
 });

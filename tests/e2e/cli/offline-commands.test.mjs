@@ -31,7 +31,7 @@ test("demo needs nothing but the binary, and leaves nothing behind", async (t) =
   const options = { cwd, env: { HOME: cwd, TMPDIR: cwd, PATH: "" } };
   const story = await succeed(copy, ["demo"], options);
   assert.match(story, /^ALLOW \(source_unchanged\)$.*^REFUSED_STALE \(source_changed\)$/ms);
-  assert.match(story, /- +"role": "dev-reader".*\+ +"role": "restricted"/s);
+  assert.match(story, /\/role\n +- "dev-reader"\n +\+ "restricted"/);
   assert.match(story, SUMMARY);
   const json = await succeed(copy, ["demo", "--json"], options);
   assert.deepEqual(outcomes(json), SEVEN);

@@ -73,7 +73,7 @@ eachStore("approvals", async (t, store) => {
     assert.deepEqual(body.record.condition_delta, { before: ADMIN, after: { ...ADMIN, role: "viewer" } });
     const { code, stdout } = await host.cli(["approve", issued.grant.grant_id]);
     assert.equal(code, 11);
-    assert.match(stdout, /Not approved: REFUSED_STALE.*- +"role": "admin".*\+ +"role": "viewer"/s);
+    assert.match(stdout, /Not approved: REFUSED_STALE.*\/role\n +- "admin"\n +\+ "viewer"/s);
     assert.equal((await show(issued)).status, "pending");
     assert.equal((await post()).status, 422, "asking again does not snapshot the demotion");
   });

@@ -33,10 +33,10 @@ eachStore("a clock that is set back", async (t, store) => {
     await expect(issued, ALLOW);
     clock.set(2 * HOUR);
     const byClock = await recordOf(host, await expect(issued, EXPIRED));
-    assert.deepEqual([byClock.v, byClock.case.latest_time], [1, undefined]);
+    assert.equal(byClock.case.latest_time, undefined);
     clock.set(0);
     const byRecord = await recordOf(host, await expect(issued, EXPIRED));
-    assert.deepEqual([byRecord.v, byRecord.case.latest_time], [2, byClock.at]);
+    assert.equal(byRecord.case.latest_time, byClock.at);
     const { stdout } = await regrant(["eval"], { input: JSON.stringify(byRecord.case) });
     assert.equal(verdict(JSON.parse(stdout)), EXPIRED);
   });
@@ -48,7 +48,7 @@ eachStore("a clock that is set back", async (t, store) => {
     await jump(3 * HOUR);
     assert.equal((await recordOf(host, await expect(short, EXPIRED))).case.latest_time, latest.at);
     const allowed = await recordOf(host, await expect(long, ALLOW));
-    assert.deepEqual([allowed.v, allowed.case.latest_time], [1, undefined]);
+    assert.equal(allowed.case.latest_time, undefined);
   });
 
   await t.test("counts only the records since a grant's issue", async () => {

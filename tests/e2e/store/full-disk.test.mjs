@@ -1,6 +1,5 @@
 // What the reserve lets an operator do on a full disk.
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -9,7 +8,7 @@ import { ALLOW } from "../support/expect.mjs";
 import { assertUnavailable, eventually, expectOn, issue, REVOKED, revoke } from "../support/grants.mjs";
 import { together } from "../support/load.mjs";
 import { assertVerifies, exportLog } from "../support/logs.mjs";
-import { startRegistry } from "../support/registry.mjs";
+import { startBulkyRegistry } from "../support/registry.mjs";
 import { sqliteStore } from "../support/stores.mjs";
 
 const MIB = 1 << 20;
@@ -29,8 +28,8 @@ test("the reserve is 32 MiB, or an eighth of a smaller disk", { skip: NO_MOUNTS 
 
 for (const filler of ["another program", "the evidence"]) {
   test(`on a disk that ${filler} has filled`, { skip: NO_MOUNTS }, async (t) => {
-    // No record fits in the free space of a page that the store already has.
-    const registry = await startRegistry(t, { "agent:a": { padding: randomBytes(30_000).toString("hex") } });
+    // No reading fits in the free space of a page that the store already has.
+    const registry = await startBulkyRegistry(t);
     const disk = smallDisk(t, 32);
     const serve = (dir) => sqliteStore(t, disk.path).host(t, registry.source(), { dir });
     let host = await serve();
@@ -85,3 +84,22 @@ for (const filler of ["another program", "the evidence"]) {
     }
   });
 }
+
+test("a short reserve comes back with the space, with no failure between", { skip: NO_MOUNTS }, async (t) => {
+  const [source, disk] = [(await startBulkyRegistry(t)).source(), smallDisk(t, 32)];
+  const serve = () => sqliteStore(t, disk.path).host(t, source);
+  const first = await serve();
+  const issued = await issue(first);
+  await together(60, async () => expectOn(first, await issue(first), ALLOW));
+  assert.equal((await first.cli(["audit", "archive", "part.jsonl"])).code, 0);
+  await first.stop();
+
+  // It leaves some of the reserve's space for writing to the pages that the archive has freed.
+  disk.fill();
+  const host = await serve();
+  await expectOn(host, issued, ALLOW);
+  assert.ok(reserveOf(disk) < 4 * MIB);
+  disk.free();
+  const isWhole = async () => (await expectOn(host, issued, ALLOW)) && reserveOf(disk) === 4 * MIB;
+  await eventually("the reserve", isWhole, 20);
+});

@@ -1,4 +1,4 @@
-// SQLite holds a large record compressed. Nothing outside the store can tell.
+// SQLite holds a record's large value compressed. Nothing outside the store can tell.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { ALLOW, expect } from "../support/expect.mjs";
 import { assertVerifies, exportLog } from "../support/logs.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore, sqliteStore } from "../support/stores.mjs";
+import { compressed } from "./lz4.mjs";
 
 const groups = Array.from({ length: 2000 }, (_, index) => `équipe-${index} 🔑`);
 
@@ -30,36 +31,25 @@ eachStore("large records are exported whole, and can end an archive", async (t, 
   assert.equal(await store.sql("SELECT count(*) FROM evidence WHERE seq <= 2"), "0");
 });
 
-test("a large record in SQLite", async (t) => {
+test("a large value in SQLite", async (t) => {
   const store = sqliteStore(t);
   const host = await withLargeRecords(t, store);
-  const { text, lines } = await exportLog(host);
-  const replace = (bytes) =>
-    store.sql(`UPDATE evidence SET line = x'${bytes.toString("hex")}' WHERE seq = 2`);
+  const { text } = await exportLog(host);
+  const value = JSON.stringify({ groups });
+  const row = `size = ${Buffer.byteLength(value)}`;
+  const replace = (body) => store.sql(`UPDATE shared_values SET body = ${body} WHERE ${row}`);
 
-  // An LZ4 block of one sequence, which holds only literals: 15 of them are counted in its first byte.
-  const line = Buffer.from(lines[1]);
-  const [size, more] = [Buffer.alloc(4), line.length - 15];
-  size.writeUInt32LE(line.length);
-  const block = Buffer.concat([
-    size,
-    Buffer.of(0xf0),
-    Buffer.alloc(more / 255, 255),
-    Buffer.of(more % 255),
-    line,
-  ]);
-
-  await t.test("takes less than half of its size", async () => {
-    assert.equal(await store.sql("SELECT count(*) FROM evidence WHERE 2 * length(line) < size"), "2");
+  await t.test("is kept once, in less than half of its size", async () => {
+    assert.equal(await store.sql(`SELECT 2 * length(body) < size FROM shared_values WHERE ${row}`), "1");
   });
 
   await t.test("is stored as its length and an LZ4 block", async () => {
-    await replace(block);
+    await replace(compressed(value));
     assert.equal((await exportLog(host)).text, text);
   });
 
   await t.test("fails the export if it is damaged, and nothing is pruned", async () => {
-    await replace(block.subarray(0, -1));
+    await replace(compressed(value, 1));
     const { code, stdout } = await host.cli(["audit", "export"]);
     assert.equal(code, 1);
     assert.doesNotMatch(stdout, /checkpoint/);

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, statSync } from "node:fs";
 import { describe, test } from "node:test";
@@ -10,7 +9,7 @@ import { defer, verdict } from "../support/host.mjs";
 import { together } from "../support/load.mjs";
 import { assertVerifies, exportLog } from "../support/logs.mjs";
 import { startPostgres } from "../support/postgres.mjs";
-import { startRegistry } from "../support/registry.mjs";
+import { startBulkyRegistry, startRegistry } from "../support/registry.mjs";
 import { eachStore, postgresStore, sqliteStore } from "../support/stores.mjs";
 
 /** The host works again, and has spent exactly the uses that it answered for. */
@@ -84,10 +83,8 @@ describe("with the disk full nothing is allowed, and the host recovers", () => {
   for (const [name, open] of Object.entries({ SQLite: sqliteStore, PostgreSQL: onPostgres })) {
     test(`on ${name}`, { skip: NO_MOUNTS }, async (t) => {
       const disk = smallDisk(t, 32);
-      // No record fits in the free space of a page that the store already has.
-      const registry = await startRegistry(t, {
-        "agent:a": { padding: randomBytes(30_000).toString("hex") },
-      });
+      // No reading fits in the free space of a page that the store already has.
+      const registry = await startBulkyRegistry(t);
       const host = await (await open(t, disk.path)).host(t, registry.source());
       const issued = await host.issue({ source: "registry", uses: 1000 });
 

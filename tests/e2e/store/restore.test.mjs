@@ -1,6 +1,5 @@
 // The manual's two procedures, and what `regrant backup` and `regrant restore` promise.
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
 import {
   copyFileSync,
   existsSync,
@@ -13,12 +12,13 @@ import {
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { ALLOW, expect } from "../support/expect.mjs";
+import { lineOf } from "../support/fixtures.mjs";
 import { assertWorks, expectOn, issue, NO_GRANT, pathOf, REVOKED, revoke } from "../support/grants.mjs";
 import { configuration, startHost, tempDir } from "../support/host.mjs";
 import { tally, together } from "../support/load.mjs";
 import { assertRejected, assertVerifies, exportLog } from "../support/logs.mjs";
 import { startPostgres } from "../support/postgres.mjs";
-import { startRegistry } from "../support/registry.mjs";
+import { startBulkyRegistry, startRegistry } from "../support/registry.mjs";
 import { assertNoStart, eachStore, postgresStore, sqliteStore } from "../support/stores.mjs";
 import { accept, backUp, offline } from "./backups.mjs";
 
@@ -70,7 +70,7 @@ eachStore("the manual's restore brings no grant back", async (t, store) => {
     writeFileSync(kept, then.text);
     await assertVerifies(text, { kept: [kept] });
     writeFileSync(kept, lost.text);
-    await assertRejected(text, seq, /rewritten/, { kept: [kept] });
+    await assertRejected(text, lineOf(text, `"seq":${seq},"prev"`), /rewritten/, { kept: [kept] });
   });
 
   await t.test("the same backup can be restored again, on a machine that has no head", async (t) => {
@@ -177,7 +177,7 @@ test("backups of SQLite", async (t) => {
 });
 
 test("a backup beside a busy host ends, holds all that was answered before it, and fails no check", async (t) => {
-  const registry = await startRegistry(t, { "agent:a": { padding: randomBytes(20_000).toString("hex") } });
+  const registry = await startBulkyRegistry(t);
   const [store, source] = [sqliteStore(t), registry.source('timeout = "60s"')];
   const host = await store.host(t, source);
   const { check } = await issue(host);

@@ -13,8 +13,22 @@ import { startPostgres } from "../support/postgres.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { assertNoStart, postgresStore } from "../support/stores.mjs";
 
-const TABLES = ["meta", "grants", "tokens", "counters", "evidence", "checkpoints", "anchors", "sessions"];
-const VIEW = "CREATE VIEW public.$role AS SELECT line FROM evidence";
+const TABLES = [
+  "meta",
+  "grants",
+  "tokens",
+  "counters",
+  "evidence",
+  "checkpoints",
+  "anchors",
+  "sessions",
+  "shared_values",
+  "search_blocks",
+  "search_buckets",
+  "anchor_states",
+  "key_changes",
+];
+const VIEW = "CREATE VIEW public.$role AS SELECT body FROM shared_values";
 
 /** How `$role` gets to read the store, and what the host must say. */
 const READS = {

@@ -1,4 +1,5 @@
 // An HTTP source on loopback whose answers a test controls.
+import { randomBytes, randomInt } from "node:crypto";
 import { createServer } from "node:http";
 import { onLoopback } from "./host.mjs";
 
@@ -24,4 +25,16 @@ agent_writable = false
 ${more}
 `;
   return registry;
+}
+
+/** Gives one unordered list of 60 KB in a new order at each read, so that every ALLOW stores that much more. */
+export async function startBulkyRegistry(t) {
+  const items = Array.from({ length: 1000 }, () => randomBytes(30).toString("hex"));
+  const registry = await startRegistry(t, {
+    get "agent:a"() {
+      items.push(...items.splice(randomInt(items.length - 1), 1));
+      return { items };
+    },
+  });
+  return { source: (more = "") => registry.source(`unordered = ["/items"]\n${more}`) };
 }
