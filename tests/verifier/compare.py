@@ -1,10 +1,10 @@
 """Cutting values down, and comparing them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from exact import Object
-from pointers import MISSING, Path, children, leads_to, pointer_to, steps
+from pointers import MISSING, Path, children, leads_to, matches, pointer_to, stars, starts_with, steps
 
 MAX_CHANGED = 65_536
 
@@ -13,17 +13,23 @@ class Rules:
     """A grant's `compare`."""
 
     def __init__(self, compare: Object) -> None:
-        self.watch, self.ignore, self.unordered = (
-            [steps(pattern) for pattern in compare.get(name, [])] for name in ("watch", "ignore", "unordered")
+        self.watch, self.ignore, self.unordered, self.optional = (
+            [steps(pattern) for pattern in compare.get(name, [])]
+            for name in ("watch", "ignore", "unordered", "optional")
         )
+        self.match = {
+            steps(pattern): forms([*lists.get("any_of", []), *lists.get("none_of", [])])
+            for pattern, lists in compare.get("match", {}).items()
+        }
+        if self.watch:
+            self.watch += self.match
 
     def cut(self, value: Any, path: Path = ()) -> tuple[Any, bool]:
-        """What stays of a value, and whether it counts."""
-        whole = not self.watch or any(leads_to(pattern, path[: len(pattern)]) for pattern in self.watch)
+        """What `watch` and `ignore` leave of a value, and whether it counts."""
+        whole = not self.watch or any(starts_with(path, pattern) for pattern in self.watch)
         if not isinstance(value, (dict, list)):
             return value, whole
-        depth = len(path)
-        starred = any(leads_to(p[:depth], path) and p[depth : depth + 1] == ("*",) for p in self.watch)
+        starred = any(stars(pattern, path) for pattern in self.watch)
         kept, counts = {}, whole or starred
         for name, child in children(value).items():
             if any(leads_to(pattern, (*path, name)) for pattern in self.ignore):
@@ -36,8 +42,38 @@ class Rules:
             return kept, counts
         return [kept.get(str(index)) for index in range(max(map(int, kept), default=-1) + 1)], counts
 
+    def pickers(self, path: Path) -> list[Path]:
+        return [pattern for pattern in self.match if stars(pattern, path)]
+
+    def is_listed(self, child: Any, path: Path) -> bool:
+        return any(
+            NO_RULES.form(found) in listed
+            for pattern, listed in self.match.items()
+            if leads_to(pattern[: len(path)], path)
+            for _, found in matches(child, pattern[len(path) :])
+        )
+
+    def may_be_absent(self, path: Path) -> bool:
+        pickers = self.pickers(path)
+        return bool(pickers) and all(any(starts_with(p, optional) for optional in self.optional) for p in pickers)
+
+    def pick(self, value: Any, path: Path = ()) -> Any:
+        """What `match` leaves of a value."""
+        if not self.match or not isinstance(value, (dict, list)):
+            return value
+        is_picked_from = bool(self.pickers(path))
+        kept = {
+            name: self.pick(child, (*path, name))
+            for name, child in children(value).items()
+            if not is_picked_from or self.is_listed(child, (*path, name))
+        }
+        if isinstance(value, list):
+            return list(kept.values())
+        gone = {name for name, child in kept.items() if child in ([], {}) and self.may_be_absent((*path, name))}
+        return {name: child for name, child in kept.items() if name not in gone}
+
     def is_ordered(self, path: Path) -> bool:
-        return not any(leads_to(pattern, path) for pattern in self.unordered)
+        return not self.pickers(path) and not any(leads_to(pattern, path) for pattern in self.unordered)
 
     def form(self, value: Any, path: Path = ()) -> str:
         """A text that two values share exactly when they are equal."""
@@ -65,7 +101,8 @@ class Rules:
     def changed(self, snapshot: Any, reading: Any) -> list[str]:
         """A verdict's `changed`, which is empty exactly if the two are equal when cut down."""
         pointers, size = [], 0
-        for pointer in self.differences(self.cut(snapshot)[0], self.cut(reading)[0]):
+        before, after = (self.pick(self.cut(value)[0]) for value in (snapshot, reading))
+        for pointer in self.differences(before, after):
             pointers.append(pointer)
             size += len(pointer.encode())
             if size >= MAX_CHANGED:
@@ -74,3 +111,8 @@ class Rules:
 
 
 NO_RULES = Rules({})
+
+
+def forms(values: Iterable[Any]) -> set[str]:
+    """For asking whether values are equal, where the order of every array counts."""
+    return {NO_RULES.form(value) for value in values}

@@ -23,6 +23,18 @@ class Number:
         sign = "-" if text.startswith("-") else ""
         return Number(f"{sign}{significant}e{power}" if significant else "0e0")
 
+    def __le__(self, other: "Number") -> bool:
+        (sign, size), (other_sign, other_size) = self.sign_and_size(), other.sign_and_size()
+        if sign != other_sign:
+            return sign < other_sign
+        return size <= other_size if sign > 0 else other_size <= size
+
+    def sign_and_size(self) -> tuple[int, tuple[int, str]]:
+        """Sizes sort as absolute values do. No power is worked out, since an exponent may be huge."""
+        digits, power = self.text.lstrip("-").split("e")
+        sign = 0 if digits == "0" else -1 if self.text.startswith("-") else 1
+        return sign, (len(digits) + int(power), digits)
+
     def count(self) -> int:
         digits, power = map(int, self.text.split("e"))
         if digits < 0 or not 0 <= power < 20:

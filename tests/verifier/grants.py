@@ -1,10 +1,10 @@
-"""A grant, as a case or an `issue` record shows it."""
+"""A grant, as a record shows it."""
 
 import math
 from fractions import Fraction
 
 from exact import Number, Object
-from fields import HOUR, known, time, typed
+from fields import HOUR, known, text, time, typed
 
 STATUSES = ("active", "pending", "revoked")
 FIELDS = (
@@ -17,15 +17,24 @@ FIELDS = (
     "uses",
     "used",
     "bind",
+    "limits",
+    "renew_until",
+    "parent",
+    "delegable",
+    "may_approve",
     "compare",
     "source_snapshot",
     "source_version",
 )
+LIMIT_FIELDS = ("at", "scope", "min", "max", "one_of", "under")
 
 
 def check_fields(grant: Object) -> None:
     for name in grant:
         known(name, FIELDS)
+    for limit in grant.get("limits", []):
+        for name in limit:
+            known(name, LIMIT_FIELDS)
 
 
 def status(grant: Object) -> str:
@@ -40,6 +49,10 @@ def expiry(grant: Object) -> int:
 
 def scopes(spaced: str) -> list[str]:
     return [scope for scope in spaced.split(" ") if scope]
+
+
+def is_within(grant: Object, held: list[str]) -> bool:
+    return all(is_covered(scope, held) for scope in scopes(text(grant, "scope")))
 
 
 def is_covered(wanted: str, held: list[str]) -> bool:

@@ -3,68 +3,71 @@
 import re
 
 import grants
-from compare import NO_RULES
-from crypto import digest
-from exact import Object
-from fields import HOUR, count, optional, require, text, time
+import renewals
+from chains import is_same_party
+from fields import HOUR, count, optional, text, time
 from justification import is_justified
 from knowledge import Knowledge, Known
 from records import Record
+from shown import Shown, in_case, in_record
 
 MAX_FOLLOWED_USES = 100
-PLAIN_TERMS = ("recipient", "scope", "uses", "compare", "source_version", "source_snapshot")
 RECORD_ID = re.compile(r"r-([1-9][0-9]*)")
+UNJUSTIFIED = "issues a grant that its source did not justify"
 
 
-def must(record: Record, holds: bool, otherwise: str) -> None:
-    require(holds, f"record {record.head.seq} {otherwise}")
+def goes_ahead(record: Record) -> bool:
+    """Whether a verdict is an ALLOW, or counts as one."""
+    verdict = record.fields["verdict"]
+    if verdict.get("enforced") is not False:
+        return bool(verdict["decision"] == "ALLOW")
+    may_be_observed = verdict["decision"].startswith("REFUSED_") and record.kind != "approval"
+    record.must(may_be_observed, "does not enforce what is always enforced")
+    return True
 
 
-def must_have_read(record: Record) -> None:
-    must(record, isinstance(record.fields.get("read"), dict), "has no read of the source")
-
-
-def terms(record: Record, grant: Object) -> str:
-    """A digest that two records share exactly when they show the same terms."""
-    shown = {name: grant[name] for name in PLAIN_TERMS if name in grant}
-    shown["issued_at"] = time(grant, "issued_at")
-    shown["expiry"] = grants.expiry(grant)
-    shown["bind"] = (record.fields if record.kind == "approval" else grant).get("bind", {})
-    shown["source"] = record.fields.get("source")
-    shown["subject"] = record.fields.get("subject")
-    return digest(NO_RULES.form(shown).encode())
-
-
-def as_shown(record: Record, grant: Object) -> Known:
-    uses = optional(count, grant, "uses")
-    return Known(grants.status(grant), grants.expiry(grant), uses, terms=terms(record, grant))
-
-
-def check_terms(record: Record, grant: Object, known: Known) -> None:
-    shown = as_shown(record, grant)
+def check_terms(record: Record, shown: Shown, known: Known) -> None:
+    seen = shown.as_known()
     if known.terms is not None:
-        agrees = shown.terms == known.terms
-    elif known.shared is not None and record.shared is not None:
-        agrees = record.shared == known.shared
+        agrees = seen.terms == known.terms
+    elif known.shared is not None and not shown.is_to_approve:
+        agrees = shown.shared == known.shared
     else:
-        agrees = known.status == "revoked" or (shown.expiry, shown.uses) == (known.expiry, known.uses)
-    must(record, agrees, "shows a grant that differs from its issue record")
-    if known.terms is None and (known.shared is None or record.shared is not None):
-        known.terms, known.expiry, known.uses = shown.terms, shown.expiry, shown.uses
+        agrees = known.status == "revoked" or (seen.expiry, seen.uses) == (known.expiry, known.uses)
+    record.must(agrees, "shows a grant that differs from its issue record")
+    if known.shared is None or shown.shared is not None:
+        known.terms, known.expiry, known.uses = seen.terms, seen.expiry, seen.uses
 
 
-def spend(record: Record, known: Known) -> None:
-    """Counts a decision with the verdict ALLOW."""
-    must(record, known.status != "pending", "is an ALLOW before its grant's approval")
+def check_approver(record: Record, shown: Shown, known: Known, following: Shown | None) -> None:
+    """Holds a grant to the link that follows it."""
+    name = following and following.name
+    approver = following if following and following.link != "parent" else None
+    if shown.is_to_approve:
+        agrees = known.status != "active" or known.approved_with == name
+        known.status, known.approved_with = "active", name
+    else:
+        agrees = approver is None if known.approved_with is None else known.approved_with == name
+    record.must(agrees, "does not rest on the grant that its own was approved with")
+    if approver is not None:
+        is_own = any(is_same_party(one, other) for one in approver.parties for other in shown.parties)
+        record.must(not is_own, "approves the approver's own request")
+
+
+def use(record: Record, known: Known) -> None:
+    """Holds a grant to an ALLOW that rests on it. Only a decision spends or continues anything."""
+    record.must(known.status != "pending", "is an ALLOW before its grant's approval")
     if "continuation" in record.fields["case"].get("call", {}):
         named = RECORD_ID.fullmatch(optional(text, record.fields, "continues") or "")
         seq = int(named[1]) if named else 0
         is_open = 0 < seq < record.head.seq and (known.open is None or seq in known.open)
-        must(record, is_open, "continues a call that was not allowed")
+        record.must(is_open, "continues a call that was not allowed")
         if known.open is not None:
             known.open.remove(seq)
     else:
-        must(record, not known.is_used_up(), "is an ALLOW beyond its grant's uses")
+        record.must(not known.is_used_up(), "is an ALLOW beyond its grant's uses")
+        if record.kind != "decision":
+            return
         known.used += 1
     if known.open is not None:
         known.open.add(record.head.seq)
@@ -73,29 +76,38 @@ def spend(record: Record, known: Known) -> None:
 class History:
     def __init__(self) -> None:
         self.knowledge = Knowledge()
-        self.unchecked = 0  # Grants that were taken as an ALLOW shows them.
+        self.unchecked = 0  # Grants that were taken as a record shows them.
 
     def add(self, record: Record) -> None:
         match record.kind:
             case "issue":
-                self.issue(record)
+                record.must_have_read()
+                self.create(record, in_record(record, "grant"), is_justified(record.fields))
+            case "renewal":
+                self.renew(record)
             case "revocation":
                 self.revoke(text(record.fields, "grant_id"))
             case "restore":
                 self.restore()
-            case "decision" | "approval":
-                self.use(record)
+            case "decision" | "approval" | "delegation":
+                self.follow(record)
         self.knowledge.advance(record.at)
 
-    def issue(self, record: Record) -> None:
-        grant = record.fields["grant"]
-        name, known = text(grant, "grant_id"), as_shown(record, grant)
-        must_have_read(record)
-        must(record, name not in self.knowledge.grants, "issues a grant that was issued before")
-        must(record, is_justified(record.fields), "issues a grant that its source did not justify")
+    def create(self, record: Record, shown: Shown, has_grounds: bool) -> None:
+        record.must(shown.name not in self.knowledge.grants, "issues a grant that was issued before")
+        record.must(has_grounds, UNJUSTIFIED)
+        known = self.knowledge.grants[shown.name] = shown.as_known()
         if known.uses is not None and known.uses <= MAX_FOLLOWED_USES:
             known.open = set()
-        self.knowledge.grants[name] = known
+
+    def renew(self, record: Record) -> None:
+        previous, renewed = in_record(record, "previous"), in_record(record, "grant").as_known()
+        record.must_have_read()
+        known = self.look_up(record, previous) or self.take_unchecked(record, previous)
+        may_be_renewed = known.is_live() and renewals.is_permitted(record.fields)
+        record.must(may_be_renewed, "renews a grant that could not be renewed")
+        record.must(is_justified(record.fields), UNJUSTIFIED)
+        known.terms, known.expiry, known.shared = renewed.terms, renewed.expiry, None
 
     def revoke(self, name: str) -> None:
         if name in self.knowledge.grants:
@@ -108,31 +120,42 @@ class History:
             known.status = "revoked"
         self.knowledge.unknown_before = None
 
-    def use(self, record: Record) -> None:
-        grant = record.fields["case"]["grant"]
-        if grant is None:
+    def follow(self, record: Record) -> None:
+        """Goes through the grants of a record that has a case."""
+        is_allow = goes_ahead(record)
+        if record.fields["case"]["grant"] is None:
             return
-        known = self.knowledge.grants.get(text(grant, "grant_id"))
-        if known is not None:
-            check_terms(record, grant, known)
-        if record.fields["verdict"]["decision"] != "ALLOW":
-            return
-        must_have_read(record)
-        known = known or self.take_unchecked(record, grant)
-        must(record, known.status != "revoked", "is an ALLOW after its grant's revocation")
-        if record.kind == "approval":
-            known.status = "active"
-        else:
-            spend(record, known)
+        chain = in_case(record)
+        new = chain.pop(0) if record.kind == "delegation" else None
+        for shown, following in zip(chain, [*chain[1:], None]):
+            known = self.look_up(record, shown)
+            if not is_allow:
+                continue
+            record.must_have_read()
+            known = known or self.take_unchecked(record, shown, following)
+            record.must(known.status != "revoked", "is an ALLOW after its grant's revocation")
+            if not shown.is_to_approve:
+                use(record, known)
+            check_approver(record, shown, known, following)
+        if new is not None and is_allow:
+            is_narrower = "parent" in new.grant and grants.is_within(new.grant, grants.scopes(chain[0].grant["scope"]))
+            self.create(record, new, is_narrower)
 
-    def take_unchecked(self, record: Record, grant: Object) -> Known:
+    def look_up(self, record: Record, shown: Shown) -> Known | None:
+        """What is known of a grant, which must have the terms that are shown."""
+        known = self.knowledge.grants.get(shown.name)
+        if known is not None:
+            check_terms(record, shown, known)
+        return known
+
+    def take_unchecked(self, record: Record, shown: Shown, following: Shown | None = None) -> Known:
         """Takes an unknown grant as shown, if it may be older than the log or have been forgotten."""
         unknown_before, latest = self.knowledge.unknown_before, self.knowledge.latest
-        is_older = unknown_before is not None and time(grant, "issued_at") <= unknown_before
-        is_long_expired = latest is not None and grants.expiry(grant) + HOUR <= latest
-        must(record, is_older or is_long_expired, "is an ALLOW of a grant that has no issue record")
-        known = as_shown(record, grant)
-        known.used = optional(count, grant, "used") or 0
-        self.knowledge.grants[grant["grant_id"]] = known
+        is_older = unknown_before is not None and time(shown.grant, "issued_at") <= unknown_before
+        is_long_expired = latest is not None and grants.expiry(shown.grant) + HOUR <= latest
+        record.must(is_older or is_long_expired, "is an ALLOW of a grant that has no issue record")
+        known = self.knowledge.grants[shown.name] = shown.as_known()
+        known.used = optional(count, shown.grant, "used") or 0
+        known.approved_with = following.name if following else None
         self.unchecked += 1
         return known

@@ -17,14 +17,17 @@ class Known:
     used: int = 0
     open: set[int] | None = None
     terms: str | None = None  # A digest, so that no snapshot is held.
+    approved_with: str | None = None
     shared: str | None = None  # From an anchor's state.
 
     def is_used_up(self) -> bool:
         return self.uses is not None and self.used >= self.uses
 
+    def is_live(self) -> bool:
+        return self.status == "active" and not self.is_used_up()
+
     def may_be_forgotten(self, at: int) -> bool:
-        is_live = self.status == "active" and not self.is_used_up()
-        return self.expiry is not None and at >= self.expiry + (30 * DAY if is_live else HOUR)
+        return self.expiry is not None and at >= self.expiry + (30 * DAY if self.is_live() else HOUR)
 
 
 @dataclass

@@ -21,6 +21,17 @@ def leads_to(pattern: Path, path: Path) -> bool:
     return len(pattern) == len(path) and all(step in ("*", name) for step, name in zip(pattern, path))
 
 
+def starts_with(path: Path, pattern: Path) -> bool:
+    """Whether a pattern leads to this path, or to one around it."""
+    return leads_to(pattern, path[: len(pattern)])
+
+
+def stars(pattern: Path, path: Path) -> bool:
+    """Whether a pattern leads to this path and goes on with `*`."""
+    depth = len(path)
+    return leads_to(pattern[:depth], path) and pattern[depth : depth + 1] == ("*",)
+
+
 def children(value: Any) -> Object:
     if isinstance(value, list):
         return {str(index): element for index, element in enumerate(value)}

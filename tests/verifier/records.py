@@ -11,9 +11,10 @@ from values import Values
 from verdict import decide
 
 HASH_PREFIX = 75
-WITH_CASE = ("decision", "approval")
-FORMAT_1 = (*WITH_CASE, "issue", "token", "revocation", "prune")
-FORMAT_2 = (*FORMAT_1, "issue_refusal", "restore", "key_change", "count")
+WITH_CASE = ("decision", "approval", "delegation")
+WITH_GRANTS = {"issue": ("grant",), "renewal": ("previous", "grant")}
+FORMAT_1 = ("decision", "approval", "issue", "token", "revocation", "prune")
+FORMAT_2 = (*FORMAT_1, "delegation", "renewal", "issue_refusal", "renewal_refusal", "restore", "key_change", "count")
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,23 @@ class Record:
     kind: str
     at: int
     fields: Object  # With the values in their places.
-    shared: str | None  # The `shared` of a decision's grant, as written.
+    written: Object  # With their digests.
+
+    def must(self, holds: bool, otherwise: str) -> None:
+        require(holds, f"record {self.head.seq} {otherwise}")
+
+    def must_have_read(self) -> None:
+        self.must(isinstance(self.fields.get("read"), dict), "has no read of the source")
 
 
-def check_verdict(fields: Object) -> None:
+def check_case(fields: Object) -> None:
+    case = typed(fields, "case", dict)
+    if case["grant"] is not None:
+        has_call = case.get("call") is not None
+        require(has_call == (fields["kind"] == "decision"), "a decision has a call, and no other case has one")
+        require("link" not in case, "the case has a `link` at its top")
     claimed = tuple(fields["verdict"][name] for name in ("decision", "reason", "changed"))
-    found = decide(typed(fields, "case", dict))
+    found = decide(case)
     require(claimed == found, f"the verdict does not follow from its values, which give {found[0]} ({found[1]})")
 
 
@@ -45,9 +57,7 @@ def read_record(line: bytes, entry: Object, before: Head, values: Values) -> Rec
     else:
         fields = values.expand(entry)
     if kind in WITH_CASE:
-        check_verdict(fields)
-    elif kind == "issue":
-        check_fields(typed(fields, "grant", dict))
-    # An approval's `shared` leaves out the `bind`, so it is not the one that an anchor's state has.
-    shared = (entry.get("case", {}).get("grant") or {}).get("shared") if kind == "decision" else None
-    return Record(head, kind, time(fields, "at"), fields, shared)
+        check_case(fields)
+    for name in WITH_GRANTS.get(kind, ()):
+        check_fields(typed(fields, name, dict))
+    return Record(head, kind, time(fields, "at"), fields, entry)

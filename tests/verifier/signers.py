@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from crypto import is_signed
 from exact import Object
-from fields import count, hash_or_key, optional, require, signature
+from fields import count, hash_or_key, known, optional, require, signature
 from seals import Seal
 
 WRONG_KEY = "the signature was not made by this key"
+CHANGE_FIELDS = ("v", "kind", "seq", "prev", "old_key", "new_key", "old_signature", "new_signature")
+FIELDS = {"signer": CHANGE_FIELDS, "key_change": (*CHANGE_FIELDS, "hash", "at", "key")}
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Change:
     @staticmethod
     def read(entry: Object) -> "Change":
         """From a `signer` line or a `key_change` record."""
+        for name in entry:
+            known(name, FIELDS[entry["kind"]])
         return Change(
             count(entry, "seq"),
             hash_or_key(entry, "prev"),

@@ -21,6 +21,7 @@ def known_grant(entry: Object) -> Known:
         uses=uses,
         used=0 if uses is None else count(entry, "used"),
         open=optional(seqs, entry, "open"),
+        approved_with=optional(text, entry, "approved_with"),
         shared=optional(hash_or_key, entry, "shared"),
     )
 

@@ -1,17 +1,14 @@
 // Both verifiers, on a part of a log that starts at an anchor.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, test } from "node:test";
 import { ALLOW, expect } from "../support/expect.mjs";
 import * as grants from "../support/grants.mjs";
-import { assertRejected, assertVerifies, exportLog, parseLog, seal, toText } from "../support/logs.mjs";
+import { assertRejected, assertVerifies, exportLog, seal, toText } from "../support/logs.mjs";
 import { startRegistry } from "../support/registry.mjs";
 import { eachStore } from "../support/stores.mjs";
 import { assertContradicts, edit, extended, forge } from "./forge.mjs";
+import { archivist, CAVEAT } from "./parts.mjs";
 import { aGrant, allow, continuation, issue, RESTORE, revocation } from "./samples.mjs";
-
-const CAVEAT = /could not be checked|without a state/;
 
 eachStore("an anchor gives the state of the grants", async (t, store) => {
   const host = await store.host(t, (await startRegistry(t)).source());
@@ -21,15 +18,11 @@ eachStore("an anchor gives the state of the grants", async (t, store) => {
   const { record_id: first } = await expect(issued.spent, ALLOW);
   const { record_id: open } = await issued.spent.check({ continues: first });
   await grants.revoke(host, issued.revoked);
-  async function archive(name) {
-    const { code, stderr } = await host.cli(["audit", "archive", name]);
-    assert.equal(code, 0, stderr);
-    return parseLog(readFileSync(join(host.dir, name), "utf8"));
-  }
+  const { cut } = archivist(host);
   // The second part has only the first one's state to hand on.
-  const parts = [await archive("1.jsonl"), await archive("2.jsonl")];
+  const parts = [await cut(), await cut()];
   const allowed = await expect(issued.live, ALLOW);
-  const part = await archive("3.jsonl");
+  const part = await cut();
 
   const { subject, source, at } = part.byId.get(allowed.record_id);
   const asIssued = (name) =>

@@ -77,7 +77,7 @@ test("rotating the key on SQLite, beside a running host", async (t) => {
     });
   });
 
-  await t.test("archived parts verify across the changes, alone and joined", async (t) => {
+  await t.test("archived parts verify across the changes, alone and joined", async () => {
     await succeed(host, "audit", "archive", "1.jsonl");
     keys.push(await succeed(host, "audit", "rotate-key"));
     await expect(issued, ALLOW);

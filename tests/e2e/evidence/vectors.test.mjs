@@ -28,12 +28,20 @@ function recorded(text) {
     .replace("{", `{"source_recorded":true,${counter(source_current)}`);
 }
 
+/** A decision has a call, so a case with none gets one that its grant covers. */
+function withCall(text) {
+  const { grant, call } = JSON.parse(text);
+  if (call) return text;
+  const covered = { recipient: grant?.recipient ?? "agent:a", scope: grant?.scope.split(" ")[0] ?? "read" };
+  return text.replace("{", () => `{"call":${JSON.stringify(covered)},`);
+}
+
 /** The log starts at an anchor with no state, so each grant is taken as its one record shows it. */
 const START = { seq: 1, head: "ab".repeat(32) };
 
 function body({ case: text, expect: { decision, reason, changed } }, index) {
   const at = "2026-06-05T21:00:00Z";
-  const facts = recorded(text).replace(/"grant_id": *"/, `$&${index}-`);
+  const facts = withCall(recorded(text)).replace(/"grant_id": *"/, `$&${index}-`);
   const rest = { verdict: { decision, reason, changed }, at, read: { started_at: at, ended_at: at } };
   return `"kind":"decision","continues":"r-1","case":${facts},${JSON.stringify(rest).slice(1)}`;
 }
