@@ -52,16 +52,19 @@ pub mod cli;
 pub mod config;
 mod layer;
 #[cfg(feature = "server")]
+mod plain;
+#[cfg(feature = "server")]
 mod route;
 #[cfg(feature = "server")]
 pub mod serve;
 
 pub use layer::{GateLayer, Guarded};
 pub use regrant_gate::{
-    Advice, Bar, Builder, COMPONENT, Cause, CheckRequest, Coverage, Decision, Definitions, Delta, Engine,
-    Error, Gate, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, Outage, Policy, Reason, Record,
-    RenewRequest, RenewalPreview, Report, Rules, Source, SourceReport, State, Status, StoreError, Verified,
-    Version, WIT, async_trait, evidence, verify, verify_with_keys, wasmtime,
+    Advice, Approver, Bar, Builder, COMPONENT, Cause, CheckRequest, Coverage, Decision, Definitions, Delta,
+    Engine, Error, Gate, Grant, GrantFilter, GrantPage, GrantSummary, IssueRequest, Issued, Json, Notice,
+    NoticeEvent, Outage, Policy, Reason, Record, RenewRequest, RenewalPreview, Report, RevokeRequest,
+    Revoked, Rules, Source, SourceReport, State, Status, StoreError, Verified, Version, WIT, async_trait,
+    evidence, verify, verify_with_keys, wasmtime,
 };
 
 /// Checks that the agent cannot write what decisions rest on, nor read the gate's secrets.

@@ -12,6 +12,17 @@ export function admit(request: string, policy: string, reading: string, now: num
 export function canonical(json: string): string;
 
 /**
+ * Refuses a request that an approver's grant does not cover, or that is the approver's own. Each is an object of a
+ * grant's `recipient`, `subject`, `scope`, `bind` and `limits`.
+ */
+export function checkApproval(approver: string, request: string): void;
+
+/**
+ * Refuses a child whose scope is wider than its parent's.
+ */
+export function checkDelegation(parent_scope: string, child_scope: string): void;
+
+/**
  * Checks an approver's name.
  */
 export function checkLabel(label: string): void;
@@ -27,10 +38,21 @@ export function checkPolicy(policy: string): string;
 export function checkReference(reference: string): void;
 
 /**
+ * A text that two readings share exactly when a snapshot's `compare` rules find no difference between them.
+ */
+export function compared(compare: string, reading: string): string;
+
+/**
  * Decides a case on a source's text, which may be anything. Returns the record, then the
  * reading's `version` counter in decimal if it has one.
  */
 export function decide(_case: string, reading: string, now: number): string[];
+
+/**
+ * The place of the grant whose verdict is a chain's. `reasons` has each grant's, from the one that is checked outward,
+ * or "" for one that passed its screen and was not compared. `observed` has 1 for each whose refusal is let through.
+ */
+export function decidingLink(reasons: string[], observed: Uint8Array | number[]): number | undefined;
 
 /**
  * A text that two policies share exactly when a grant on one holds on the other.
@@ -90,6 +112,11 @@ export function sha256(text: string): Uint8Array;
 export function stateOf(status: string, is_expired: boolean, is_used_up: boolean, is_redefined: boolean, is_stale: boolean): string;
 
 /**
+ * The state of a grant that rests on one in another.
+ */
+export function stateRestingOn(own: string, other: string): string;
+
+/**
  * What the store must do for a decision to count, or `undefined` for nothing.
  */
 export function writeNeeded(decision: string, goes_ahead: boolean, is_continuation: boolean, has_use_limit: boolean): string | undefined;
@@ -100,10 +127,14 @@ export interface InitOutput {
     readonly memory: WebAssembly.Memory;
     readonly admit: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number, number];
     readonly canonical: (a: number, b: number) => [number, number, number, number];
+    readonly checkApproval: (a: number, b: number, c: number, d: number) => [number, number];
+    readonly checkDelegation: (a: number, b: number, c: number, d: number) => [number, number];
     readonly checkLabel: (a: number, b: number) => [number, number];
     readonly checkPolicy: (a: number, b: number) => [number, number, number, number];
     readonly checkReference: (a: number, b: number) => [number, number];
+    readonly compared: (a: number, b: number, c: number, d: number) => [number, number, number, number];
     readonly decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
+    readonly decidingLink: (a: number, b: number, c: number, d: number) => number;
     readonly definition: (a: number, b: number) => [number, number, number, number];
     readonly differences: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number, number, number];
     readonly evaluate: (a: number, b: number, c: number) => [number, number, number, number];
@@ -115,6 +146,7 @@ export interface InitOutput {
     readonly screen: (a: number, b: number, c: number) => [number, number, number, number];
     readonly sha256: (a: number, b: number) => [number, number];
     readonly stateOf: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number, number, number];
+    readonly stateRestingOn: (a: number, b: number, c: number, d: number) => [number, number, number, number];
     readonly writeNeeded: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;

@@ -3,10 +3,14 @@
 export const memory: WebAssembly.Memory;
 export const admit: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number, number];
 export const canonical: (a: number, b: number) => [number, number, number, number];
+export const checkApproval: (a: number, b: number, c: number, d: number) => [number, number];
+export const checkDelegation: (a: number, b: number, c: number, d: number) => [number, number];
 export const checkLabel: (a: number, b: number) => [number, number];
 export const checkPolicy: (a: number, b: number) => [number, number, number, number];
 export const checkReference: (a: number, b: number) => [number, number];
+export const compared: (a: number, b: number, c: number, d: number) => [number, number, number, number];
 export const decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
+export const decidingLink: (a: number, b: number, c: number, d: number) => number;
 export const definition: (a: number, b: number) => [number, number, number, number];
 export const differences: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number, number, number];
 export const evaluate: (a: number, b: number, c: number) => [number, number, number, number];
@@ -18,6 +22,7 @@ export const renewedLifetime: (a: number, b: number) => [number, number, number,
 export const screen: (a: number, b: number, c: number) => [number, number, number, number];
 export const sha256: (a: number, b: number) => [number, number];
 export const stateOf: (a: number, b: number, c: number, d: number, e: number, f: number) => [number, number, number, number];
+export const stateRestingOn: (a: number, b: number, c: number, d: number) => [number, number, number, number];
 export const writeNeeded: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
 export const __wbindgen_malloc: (a: number, b: number) => number;
 export const __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;

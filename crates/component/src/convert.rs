@@ -21,6 +21,7 @@ macro_rules! same_variants {
 }
 
 same_variants!(wit::Status => core::Status: Active Pending Revoked);
+same_variants!(wit::Link => core::Link: Parent Approver Approving);
 same_variants!(wit::Continuation => core::Continuation: Open Closed);
 same_variants!(wit::Outage => core::Outage: NoAnswer SourceError Malformed Incomplete NotFresh RolledBack AgentWritable);
 same_variants!(core::Outage => wit::Outage: NoAnswer SourceError Malformed Incomplete NotFresh RolledBack AgentWritable);
@@ -83,33 +84,45 @@ pub fn with_reading<T>(reading: &wit::Reading, then: impl FnOnce(core::Reading<'
     }
 }
 
+fn grant<'a>(
+    grant: &'a wit::Grant,
+    bind: &'a Pairs<'a>,
+    limits: Option<&'a Document<'a>>,
+) -> Result<core::Grant<'a>, Error> {
+    Ok(core::Grant {
+        dates: Some((Instant::from_micros(grant.issued_at)?, Ttl::from_hours(grant.ttl_hours)?)),
+        bind: bind.binding()?,
+        limits: limits.map(|limits| core::Limits::read(limits.root())).transpose()?.unwrap_or_default(),
+        renew_until: grant.renew_until.map(Instant::from_micros).transpose()?,
+        parent: grant.parent.as_ref().map(Into::into),
+        delegable: grant.delegable,
+        may_approve: grant.may_approve,
+        link: grant.link.map(Into::into),
+        status: grant.status.into(),
+        uses_left: grant.uses_left,
+        source_redefined: grant.source_redefined,
+        latest_time: grant.latest_time.map(Instant::from_micros).transpose()?,
+        ..core::Grant::new((&grant.id).into(), (&grant.recipient).into(), (&grant.scope).into())?
+    })
+}
+
 pub fn with_terms<T>(
-    grant: Option<&wit::Grant>,
+    grants: &[wit::Grant],
     call: Option<&wit::Call>,
-    then: impl for<'a> FnOnce(Option<&core::Grant<'a>>, Option<&core::Call<'a>>) -> Result<T, Error>,
+    then: impl for<'a> FnOnce(&[core::Grant<'a>], Option<&core::Call<'a>>) -> T,
 ) -> Result<T, Error> {
-    let bind = Pairs::parse(grant.map_or(&[], |grant| &grant.bind), "bind")?;
+    let mut documents = Vec::with_capacity(grants.len());
+    for grant in grants {
+        documents.push((
+            Pairs::parse(&grant.bind, "bind")?,
+            grant.limits.as_deref().map(|text| parse(text, "limits")).transpose()?,
+        ));
+    }
     let arguments =
         call.and_then(|call| call.arguments.as_deref()).map(|text| parse(text, "arguments")).transpose()?;
-    let limits =
-        grant.and_then(|grant| grant.limits.as_deref()).map(|text| parse(text, "limits")).transpose()?;
-    let grant = grant.map(|grant| {
-        Ok::<_, Error>(core::Grant {
-            dates: Some((Instant::from_micros(grant.issued_at)?, Ttl::from_hours(grant.ttl_hours)?)),
-            bind: bind.binding()?,
-            limits: limits
-                .as_ref()
-                .map(|limits| core::Limits::read(limits.root()))
-                .transpose()?
-                .unwrap_or_default(),
-            renew_until: grant.renew_until.map(Instant::from_micros).transpose()?,
-            status: grant.status.into(),
-            uses_left: grant.uses_left,
-            source_redefined: grant.source_redefined,
-            latest_time: grant.latest_time.map(Instant::from_micros).transpose()?,
-            ..core::Grant::new((&grant.id).into(), (&grant.recipient).into(), (&grant.scope).into())?
-        })
-    });
+    let grants =
+        grants.iter().zip(&documents).map(|(terms, (bind, limits))| grant(terms, bind, limits.as_ref()));
+    let grants = grants.collect::<Result<Vec<_>, _>>()?;
     let call = call.map(|call| {
         Ok::<_, Error>(core::Call {
             arguments: arguments.as_ref().map(Document::root),
@@ -117,7 +130,7 @@ pub fn with_terms<T>(
             ..core::Call::new((&call.recipient).into(), (&call.scope).into())?
         })
     });
-    then(grant.transpose()?.as_ref(), call.transpose()?.as_ref())
+    Ok(then(&grants, call.transpose()?.as_ref()))
 }
 
 impl From<core::Record> for wit::Verdict {
@@ -136,6 +149,7 @@ impl From<core::Record> for wit::Verdict {
             version: record.version.map(|core::Version { read, floor }| wit::Version { read, floor }),
             detail: record.detail,
             renewable: record.renewable,
+            via: record.via,
         }
     }
 }

@@ -50,10 +50,24 @@ impl wit::Guest for Component {
         call: Option<wit::Call>,
     ) -> Result<wit::Screening, wit::Invalid> {
         let now = Instant::from_micros(now)?;
-        Ok(with_terms(grant.as_ref(), call.as_ref(), |grant, call| {
-            let block = core::screen(now, grant, call).err().map(Into::into);
-            let bound_arguments = grant.zip(call).and_then(|(grant, call)| grant.bound_part(call));
-            Ok(wit::Screening { block, bound_arguments })
+        Ok(with_terms(grant.as_slice(), call.as_ref(), |grants, call| wit::Screening {
+            block: core::screen(now, grants.first(), call).err().map(Into::into),
+            bound_arguments: call.and_then(|call| core::bound_part(grants, call)),
+        })?)
+    }
+
+    fn screen_chain(
+        now: i64,
+        grants: Vec<wit::Grant>,
+        call: Option<wit::Call>,
+    ) -> Result<wit::ChainScreening, wit::Invalid> {
+        let now = Instant::from_micros(now)?;
+        Ok(with_terms(&grants, call.as_ref(), |grants, call| wit::ChainScreening {
+            blocks: grants
+                .iter()
+                .map(|grant| core::screen(now, Some(grant), call).err().map(Into::into))
+                .collect(),
+            bound_arguments: call.and_then(|call| core::bound_part(grants, call)),
         })?)
     }
 
@@ -66,9 +80,10 @@ impl wit::Guest for Component {
         reading: wit::Reading,
     ) -> Result<wit::Verdict, wit::Invalid> {
         let now = Instant::from_micros(now)?;
-        let cleared = match with_terms(Some(&grant), call.as_ref(), |grant, call| {
-            Ok(core::screen(now, grant, call))
-        })? {
+        #[expect(clippy::result_large_err, reason = "both sides hold a record")]
+        let screened =
+            with_terms(&[grant], call.as_ref(), |grants, call| core::screen(now, grants.first(), call))?;
+        let cleared = match screened {
             Ok(cleared) => cleared,
             Err(block) => return Ok(block.into()),
         };

@@ -51,6 +51,20 @@ impl<'a> Limits<'a> {
             .all(|limit| arguments.is_some_and(|arguments| limit.admits(&limit.at.0, arguments)))
     }
 
+    /// The path of the first limit on calls in `scope` that is not kept by any of the values that `bound` gives for
+    /// it. Each of those comes with the rest of the way to that path.
+    pub(crate) fn first_unmet(
+        &self,
+        scope: &Scopes<'_>,
+        bound: impl Fn(&Pointer) -> Vec<(Value<'a>, Pointer)>,
+    ) -> Option<&Pointer> {
+        let mut applying =
+            self.0.iter().filter(|limit| limit.scope.as_ref().is_none_or(|own| own.overlap(scope)));
+        applying
+            .find(|limit| !bound(&limit.at).iter().any(|(value, rest)| limit.admits(&rest.0, *value)))
+            .map(|limit| &limit.at)
+    }
+
     /// The paths that are limited in a call.
     pub(crate) fn paths(&self, call: &Call<'_>) -> impl Iterator<Item = &Pointer> {
         self.applying(Some(call)).map(|limit| &limit.at)

@@ -3,13 +3,11 @@
 use regrant_json::{Document, Value};
 
 use crate::{
-    Binding, Call, Cleared, Continuation, Decision, Error, Grant, Instant, Limits, Outage, Reading, Record,
-    Rules, Snapshot, Status, Ttl,
-    fields::{
-        Field, boolean, count, document, fields, instant, list, locate, number, object, one_of, string,
-    },
-    limits::MAX_CASE,
+    Call, Cleared, Decision, Error, Grant, Instant, Link, Outage, Reading, Record, Snapshot, deciding_link,
+    fields::{Field, boolean, count, document, fields, instant, list, locate, one_of},
+    limits::{MAX_CASE, MAX_CHAIN, RECORD_LEVELS},
     screen,
+    terms::{read_call, read_grant},
 };
 
 /// What a packet's row may say about a case. None of it bears on the verdict.
@@ -29,66 +27,173 @@ pub fn with_case<T>(
     if text.len() > MAX_CASE {
         return Err(Error::new("", "the case is over the limit of 18 MiB"));
     }
-    // The deepest document in a case is a matched value: case, grant, compare, match, its path, any_of.
-    let document = Document::parse_envelope(text, 6)?;
+    let document = Document::parse_envelope(text, RECORD_LEVELS)?;
     then(Case::read(document.root(), clock)?)
 }
 
 /// A case that has been parsed.
 #[derive(Debug)]
 pub struct Case<'a> {
-    root: Value<'a>,
     now: Instant,
-    grant: Option<(Grant<'a>, Snapshot<'a>)>,
     call: Option<Call<'a>>,
+    own: Facts<'a>,
+    /// The grants that its own rests on, the nearest first.
+    rests_on: Vec<Facts<'a>>,
+}
+
+/// One grant of a case, and what its source says.
+#[derive(Debug)]
+struct Facts<'a> {
+    root: Value<'a>,
+    grant: Option<Grant<'a>>,
+    /// None for a grant that was delegated.
+    snapshot: Option<Snapshot<'a>>,
     reading: Option<Reading<'a>>,
+    is_observed: bool,
 }
 
 impl<'a> Case<'a> {
     /// The BLOCK that needs no source, if there is one.
     pub fn screen(&self) -> Option<Record> {
-        self.clearance().err()
+        if self.rests_on.is_empty() {
+            return self.clearance(&self.own).err();
+        }
+        self.combine(self.chain().map(|facts| self.clearance(facts).err()).collect())
     }
 
     /// The baseline: what a gate that never reads the source answers.
     pub fn expiry_only(&self) -> Decision {
-        match self.clearance() {
-            Ok(cleared) if cleared.in_date() => Decision::Allow,
-            _ => Decision::Block,
+        let is_in_date = |facts| self.clearance(facts).is_ok_and(|cleared| cleared.in_date());
+        if self.chain().all(is_in_date) { Decision::Allow } else { Decision::Block }
+    }
+
+    /// Decides on the case's own readings.
+    pub fn decide(self) -> Result<Record, Error> {
+        let unfinished =
+            || Error::new("rests_on", "must lead to a grant that has a source").near(self.own.root);
+        if self.rests_on.is_empty() {
+            return self.verdict(&self.own)?.ok_or_else(unfinished);
+        }
+        if let Some(block) = self.screen() {
+            return Ok(block);
+        }
+        self.combine(self.chain().map(|facts| self.verdict(facts)).collect::<Result<_, _>>()?)
+            .ok_or_else(unfinished)
+    }
+
+    /// Decides for the case's own grant alone, on a reading taken apart from the case.
+    pub fn decide_on<'r>(&'r self, reading: Reading<'r>) -> Result<Record, Error> {
+        if !self.rests_on.is_empty() {
+            return Err(Error::new("rests_on", "cannot be decided on one reading"));
+        }
+        self.compare(&self.own, reading)
+    }
+
+    fn chain(&self) -> impl Iterator<Item = &Facts<'a>> {
+        [&self.own].into_iter().chain(&self.rests_on)
+    }
+
+    /// None for a delegated grant that has nothing against it.
+    fn verdict(&self, facts: &Facts<'a>) -> Result<Option<Record>, Error> {
+        match (&facts.grant, &facts.snapshot, facts.reading.clone()) {
+            (Some(_), None, _) | (None, _, None) => {
+                Ok(self.clearance(facts).map_or_else(Some, Cleared::undated))
+            }
+            (.., Some(reading)) => self.compare(facts, reading).map(Some),
+            (.., None) => {
+                let message = "is required: give what the source says now, null if the subject is gone, or \"source_reachable\": false";
+                Err(Error::new("source_current", message).near(facts.root))
+            }
         }
     }
 
-    /// Decides on the case's own reading.
-    pub fn decide(mut self) -> Result<Record, Error> {
-        let Some(reading) = self.reading.take() else {
-            let message = "is required: give what the source says now, null if the subject is gone, or \"source_reachable\": false";
-            let missing = || Error::new("source_current", message).near(self.root);
-            return self.screen().filter(|_| self.grant.is_none()).ok_or_else(missing);
-        };
-        self.decide_on(reading)
-    }
-
-    /// Decides on a reading taken apart from the case.
-    pub fn decide_on<'r>(&'r self, reading: Reading<'r>) -> Result<Record, Error> {
-        match (self.clearance(), &self.grant) {
-            (Ok(cleared), Some((_, snapshot))) => cleared
+    fn compare<'r>(&'r self, facts: &'r Facts<'a>, reading: Reading<'r>) -> Result<Record, Error> {
+        match (self.clearance(facts), &facts.snapshot) {
+            (Ok(cleared), Some(snapshot)) => cleared
                 .decide(snapshot, reading, false)
-                .map_err(|error| locate(self.root)(error.within("grant"))),
-            (Ok(_), None) => Err(Error::new("grant", "is required")),
+                .map_err(|error| locate(facts.root)(error.within("grant"))),
+            (Ok(_), None) => Err(Error::new("grant.source_snapshot", "is required")),
             (Err(block), _) => Ok(block),
         }
     }
 
+    /// The chain's verdict, from each grant's.
+    fn combine(&self, records: Vec<Option<Record>>) -> Option<Record> {
+        let verdicts: Vec<_> = records
+            .iter()
+            .zip(self.chain())
+            .map(|(record, facts)| Some((record.as_ref()?.reason(), !facts.is_observed)))
+            .collect();
+        let place = deciding_link(&verdicts)?;
+        let mut record = records.into_iter().nth(place)??;
+        // No grant outlives one that it was delegated from.
+        let lineage = self.chain().take_while(|facts| {
+            facts.grant.as_ref().is_some_and(|grant| matches!(grant.link, None | Some(Link::Parent)))
+        });
+        let remaining = lineage.filter_map(|facts| facts.grant.as_ref()?.remaining(self.now)).min();
+        record.ttl_remaining_hours = remaining.map(crate::time::hours);
+        let own_id = self.own.grant.as_ref().map(|grant| grant.id.as_ref().to_owned());
+        record.via = std::mem::replace(&mut record.grant_id, own_id)
+            .filter(|_| place > 0 && record.decision() != Decision::Allow);
+        Some(record)
+    }
+
     #[expect(clippy::result_large_err, reason = "both sides hold a record")]
-    fn clearance(&self) -> Result<Cleared, Record> {
-        screen(self.now, self.grant.as_ref().map(|(grant, _)| grant), self.call.as_ref())
+    fn clearance(&self, facts: &Facts<'a>) -> Result<Cleared, Record> {
+        screen(self.now, facts.grant.as_ref(), self.call.as_ref())
     }
 
     fn read(root: Value<'a>, clock: Instant) -> Result<Self, Error> {
+        let (own, [now, call, rests_on]) = Facts::read(root, NOTES)?;
+        let read_link = |link| match Facts::read(link, &["source", "subject", "boundary"])? {
+            (facts, others)
+                if facts.grant.as_ref().is_some_and(|grant| grant.link.is_some())
+                    && others.iter().all(|field| field.value.is_none()) =>
+            {
+                Ok(facts)
+            }
+            _ => Err(Error::new(
+                "",
+                "each needs a grant and a link, and has no now, call or rests_on of its own",
+            )),
+        };
+        let case = Self {
+            now: now.optional(instant)?.unwrap_or(clock),
+            call: call.optional(read_call)?,
+            rests_on: rests_on.optional(list(read_link))?.unwrap_or_default(),
+            own,
+        };
+        if !case.rests_on.is_empty() {
+            case.check_chain().map_err(|error| rests_on.blame(error))?;
+        }
+        Ok(case)
+    }
+
+    /// A delegated grant must be followed by its parent, and no other by one.
+    fn check_chain(&self) -> Result<(), Error> {
+        if self.rests_on.len() >= MAX_CHAIN {
+            return Err(Error::new(
+                "",
+                format_args!("makes a chain that is over the limit of {MAX_CHAIN} grants"),
+            ));
+        }
+        let parents = self.chain().map(|facts| facts.grant.as_ref().and_then(|grant| grant.parent.as_ref()));
+        let next = self.rests_on.iter().map(|facts| {
+            facts.grant.as_ref().filter(|grant| grant.link == Some(Link::Parent)).map(|grant| &grant.id)
+        });
+        if parents.eq(next.chain([None])) {
+            Ok(())
+        } else {
+            Err(Error::new("", "must have each delegated grant's parent next, with the link \"parent\""))
+        }
+    }
+}
+
+impl<'a> Facts<'a> {
+    /// It also returns `now`, `call` and `rests_on`, which only a case's top level has.
+    fn read(root: Value<'a>, unused: &[&str]) -> Result<(Self, [Field<'a>; 3]), Error> {
         let names = [
-            "now",
             "grant",
-            "call",
             "source_current",
             "source_reachable",
             "source_outage",
@@ -97,21 +202,42 @@ impl<'a> Case<'a> {
             "version_floor",
             "source_redefined",
             "latest_time",
+            "link",
+            "observed",
+            "now",
+            "call",
+            "rests_on",
         ];
-        let [now, grant, call, current, reachable, outage, recorded, version, floor, redefined, latest] =
-            fields(root, names, NOTES)?;
+        let [
+            grant,
+            current,
+            reachable,
+            outage,
+            recorded,
+            version,
+            floor,
+            redefined,
+            latest,
+            link,
+            observed,
+            others @ ..,
+        ] = fields(root, names, unused)?;
         if let Some(flaw) = root.flaw(current.value) {
             return Err(flaw.into());
         }
         if grant.value.is_none() && current.value.is_none() && reachable.value.is_none() {
             return Err(grant.blame(Error::new("", "is required; write null for no grant")));
         }
-        let mut grant = grant.optional(read_grant)?;
+        let (mut grant, snapshot) = grant.optional(read_grant)?.unzip();
+        let mut snapshot = snapshot.flatten();
         let (floor, redefined) = (floor.optional(count)?, redefined.optional(boolean)?);
-        let latest = latest.optional(instant)?;
-        if let Some((grant, snapshot)) = &mut grant {
+        let (latest, link) = (latest.optional(instant)?, link.optional(one_of(Link::CODES))?);
+        if let Some(grant) = &mut grant {
             grant.latest_time = latest;
             grant.source_redefined = redefined == Some(true);
+            grant.link = link;
+        }
+        if let Some(snapshot) = &mut snapshot {
             snapshot.version_floor = snapshot.version_floor.max(floor);
         }
         let (recorded, version) = (recorded.optional(boolean)? == Some(true), version.optional(count)?);
@@ -132,112 +258,9 @@ impl<'a> Case<'a> {
                     })
                 }
             };
-        Ok(Self {
-            root,
-            now: now.optional(instant)?.unwrap_or(clock),
-            grant,
-            call: call.optional(read_call)?,
-            reading,
-        })
+        Ok((
+            Self { root, grant, snapshot, reading, is_observed: observed.optional(boolean)? == Some(true) },
+            others,
+        ))
     }
-}
-
-fn read_grant(value: Value<'_>) -> Result<(Grant<'_>, Snapshot<'_>), Error> {
-    let names = [
-        "grant_id",
-        "recipient",
-        "scope",
-        "issued_at",
-        "ttl_hours",
-        "source_snapshot",
-        "bind",
-        "compare",
-        "status",
-        "uses",
-        "used",
-        "dropped_keys",
-        "source_version",
-        "limits",
-        "renew_until",
-    ];
-    let [
-        id,
-        recipient,
-        scope,
-        issued_at,
-        ttl,
-        snapshot,
-        bind,
-        compare,
-        status,
-        uses,
-        used,
-        dropped_keys,
-        version,
-        limits,
-        renew_until,
-    ] = fields(value, names, &[])?;
-    let read_ttl = |value| Ttl::from_hours(number(value)?);
-    let dates = match issued_at.optional(instant)? {
-        Some(issued_at) => Some((issued_at, ttl.required(read_ttl)?)),
-        None => ttl.optional(read_ttl).map(|_| None)?,
-    };
-    let used = used.optional(count)?.unwrap_or(0);
-    let grant = Grant {
-        dates,
-        bind: read_binding(bind)?,
-        limits: limits.optional(Limits::read)?.unwrap_or_default(),
-        renew_until: renew_until.optional(instant)?,
-        status: status.optional(one_of(Status::CODES))?.unwrap_or(Status::Active),
-        uses_left: uses.optional(count)?.map(|uses| uses.saturating_sub(used)),
-        ..Grant::new(id.required(string)?, recipient.required(string)?, scope.required(string)?)
-            .map_err(locate(value))?
-    };
-    let digest = |value| u32::try_from(count(value)?).map_err(|_| Error::new("", "expected a 32-bit number"));
-    let snapshot = Snapshot {
-        value: snapshot.required(document)?,
-        rules: compare.optional(read_compare)?.unwrap_or_default(),
-        dropped_keys: dropped_keys.optional(list(digest))?.unwrap_or_default(),
-        part_keys: Vec::new(),
-        version_floor: version.optional(count)?,
-    };
-    Ok((grant, snapshot))
-}
-
-pub(crate) fn read_binding(bind: Field<'_>) -> Result<Binding<'_>, Error> {
-    let read = |value| {
-        object(value)?.members().try_for_each(|(_, bound)| document(bound).map(drop))?;
-        Binding::new(value.members())
-    };
-    Ok(bind.optional(read)?.unwrap_or_default())
-}
-
-pub(crate) const RULES: [&str; 6] = ["watch", "ignore", "unordered", "optional", "version", "match"];
-
-pub(crate) fn read_compare(value: Value<'_>) -> Result<Rules, Error> {
-    read_rules(value, fields(value, RULES, &[])?)
-}
-
-pub(crate) fn read_rules(
-    parent: Value<'_>,
-    [watch, ignore, unordered, optional, version, matching]: [Field<'_>; 6],
-) -> Result<Rules, Error> {
-    let [watch, ignore, unordered, optional] =
-        [watch, ignore, unordered, optional].map(|field| field.optional(list(string)));
-    let (ignore, unordered, optional) =
-        (ignore?.unwrap_or_default(), unordered?.unwrap_or_default(), optional?.unwrap_or_default());
-    let rules =
-        Rules::new(watch?.as_deref(), &ignore, &unordered, &optional, version.optional(string)?.as_deref());
-    let table = matching.optional(Ok)?;
-    rules.and_then(|rules| table.into_iter().try_fold(rules, Rules::matching)).map_err(locate(parent))
-}
-
-fn read_call(value: Value<'_>) -> Result<Call<'_>, Error> {
-    let [recipient, scope, arguments, continuation] =
-        fields(value, ["recipient", "scope", "arguments", "continuation"], &[])?;
-    Ok(Call {
-        arguments: arguments.value.map(document).transpose().map_err(|error| arguments.blame(error))?,
-        continuation: continuation.optional(one_of(Continuation::CODES))?,
-        ..Call::new(recipient.required(string)?, scope.required(string)?).map_err(locate(value))?
-    })
 }

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use regrant_json::{Document, Fault, Kind, Step, Value, same_text};
 
 use crate::{
-    Call, Continuation, Delta, Error, Grant, Instant, Outage, Reason, Record, Rules, Snapshot, Status,
+    Call, Continuation, Delta, Error, Grant, Instant, Link, Outage, Reason, Record, Rules, Snapshot, Status,
     Version, limits::MAX_READING, time,
 };
 
@@ -79,7 +79,8 @@ pub fn screen<'a>(
     call: Option<&Call<'a>>,
 ) -> Result<Cleared, Record> {
     let remaining = grant.and_then(|grant| grant.remaining(now));
-    let expired = remaining.is_some_and(|remaining| remaining <= 0);
+    let is_timeless = grant.is_some_and(|grant| grant.link == Some(Link::Approver));
+    let expired = !is_timeless && remaining.is_some_and(|remaining| remaining <= 0);
     let record = |reason| Record {
         reason,
         grant_id: grant.map(|grant| grant.id.as_ref().to_owned()),
@@ -91,19 +92,31 @@ pub fn screen<'a>(
         version: None,
         detail: None,
         renewable: false,
+        via: None,
     };
     let Some(grant) = grant else { return Err(record(Reason::NoGrant)) };
     let spent = match call.and_then(|call| call.continuation) {
         Some(continuation) => continuation == Continuation::Closed,
         None => grant.uses_left == Some(0),
     };
-    let wrong_recipient = call.is_some_and(|call| !same_text(&call.recipient, &grant.recipient));
-    let wrong_scope = call.is_some_and(|call| !grant.scope.cover(&call.scope));
-    let wrong_arguments =
-        !grant.bind.admits(call.and_then(|call| call.arguments)) || !grant.limits.admit(call);
+    let wrong_recipient =
+        grant.link.is_none() && call.is_some_and(|call| !same_text(&call.recipient, &grant.recipient));
+    let is_for_this = match grant.link {
+        None => !grant.may_approve || call.is_none(),
+        Some(Link::Parent) => grant.delegable && !grant.may_approve,
+        Some(Link::Approver | Link::Approving) => grant.may_approve,
+    };
+    let wrong_scope = !is_for_this || call.is_some_and(|call| !grant.scope.cover(&call.scope));
+    // A chain is asked with no call when a link is being added to it, and there are no arguments yet.
+    let has_arguments = call.is_some() || (grant.link.is_none() && grant.parent.is_none());
+    let wrong_arguments = has_arguments
+        && !(grant.bind.admits(call.and_then(|call| call.arguments)) && grant.limits.admit(call));
     let blocks = [
         (Reason::Revoked, grant.status == Status::Revoked),
-        (Reason::NotYetValid, !expired && grant.dates.is_some_and(|(issued_at, _)| now < issued_at)),
+        (
+            Reason::NotYetValid,
+            !expired && !is_timeless && grant.dates.is_some_and(|(issued_at, _)| now < issued_at),
+        ),
         (Reason::Expired, expired),
         (Reason::Pending, grant.status == Status::Pending),
         (Reason::WrongRecipient, wrong_recipient),
@@ -124,6 +137,11 @@ pub fn screen<'a>(
 }
 
 impl Cleared {
+    /// The BLOCK of a grant that has no source of its own and no dates.
+    pub(crate) fn undated(self) -> Option<Record> {
+        (!self.dated).then_some(self.record)
+    }
+
     /// Whether a gate that looks at the date and never at the source would allow the call.
     pub fn in_date(&self) -> bool {
         self.dated

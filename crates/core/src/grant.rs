@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use regrant_json::{Pointer, Value};
 
 use crate::{
-    CallScope, Continuation, Error, Instant, Limits, Rules, Scopes, Status, Ttl,
+    CallScope, Continuation, Error, Instant, Limits, Link, Rules, Scopes, Status, Ttl,
     limits::{MAX_NAME, MAX_POINTERS},
     rules,
 };
@@ -27,6 +27,14 @@ pub struct Grant<'a> {
     pub limits: Limits<'a>,
     /// Until when its holder may renew it. None if only an issuer may.
     pub renew_until: Option<Instant>,
+    /// The id of the grant that it was delegated from. It has no source then.
+    pub parent: Option<Cow<'a, str>>,
+    /// Its holder may delegate from it.
+    pub delegable: bool,
+    /// It says what its holder may approve, and allows no call itself.
+    pub may_approve: bool,
+    /// None if it is the grant that is checked.
+    pub link: Option<Link>,
     /// What has been done to it.
     pub status: Status,
     /// None if it may be used any number of times.
@@ -86,10 +94,23 @@ impl<'a> Binding<'a> {
         Ok(binding)
     }
 
+    pub(crate) fn into_pairs(self) -> Vec<(Pointer, Value<'a>)> {
+        self.pointers.into_iter().zip(self.values).collect()
+    }
+
     pub(crate) fn admits(&self, arguments: Option<Value<'a>>) -> bool {
         let mut pairs = self.pointers.iter().zip(&self.values);
         pairs.all(|(pointer, value)| arguments.and_then(|root| pointer.find(root)) == Some(*value))
     }
+}
+
+/// The parts of a call's arguments that some grants bind or limit, in their shape. Evidence holds only these, since
+/// the other parts may be secret. Those are hidden in the arguments from here on.
+pub fn bound_part(grants: &[Grant<'_>], call: &Call<'_>) -> Option<String> {
+    let paths = grants.iter().flat_map(|grant| grant.bind.pointers.iter().chain(grant.limits.paths(call)));
+    let paths: Vec<Pointer> = paths.cloned().collect();
+    let arguments = call.arguments.filter(|_| !paths.is_empty())?;
+    rules::project(arguments, Some(&paths), &[]).then(|| arguments.to_json())
 }
 
 /// Checks a recipient's name.
@@ -123,6 +144,10 @@ impl<'a> Grant<'a> {
             bind: Binding::default(),
             limits: Limits::default(),
             renew_until: None,
+            parent: None,
+            delegable: false,
+            may_approve: false,
+            link: None,
             status: Status::Active,
             uses_left: None,
             source_redefined: false,
@@ -130,17 +155,10 @@ impl<'a> Grant<'a> {
         })
     }
 
-    /// The parts of a call's arguments that it binds or limits, in their shape. Evidence holds only these, since
-    /// the other parts may be secret. Those are hidden in the arguments from here on.
-    pub fn bound_part(&self, call: &Call<'_>) -> Option<String> {
-        let paths: Vec<Pointer> = self.bind.pointers.iter().chain(self.limits.paths(call)).cloned().collect();
-        let arguments = call.arguments.filter(|_| !paths.is_empty())?;
-        rules::project(arguments, Some(&paths), &[]).then(|| arguments.to_json())
-    }
-
     pub(crate) fn holder_may_renew(&self, now: Instant) -> bool {
         let now = self.latest_time.map_or(now, |latest| latest.max(now));
-        self.status == Status::Active
+        self.link.is_none()
+            && self.status == Status::Active
             && self.uses_left != Some(0)
             && self.renew_until.is_some_and(|until| now < until)
     }

@@ -6,10 +6,10 @@ use regrant_json::{Document, Kind, Value, push_string};
 
 use crate::{
     Decision, Error, Grant, Limits, Status, Ttl,
-    case::read_binding,
     codes::coded,
-    fields::{boolean, count, fields, number, string},
+    fields::{Field, boolean, count, fields, number, string},
     limits::{MAX_LABEL, MAX_REFERENCE, MAX_REQUEST},
+    terms::read_binding,
 };
 
 coded!(
@@ -69,6 +69,12 @@ coded!(
 );
 
 impl State {
+    /// Of a grant in this state that rests on one in another.
+    pub fn resting_on(self, other: Self) -> Self {
+        let order = [Self::Revoked, Self::Expired, Self::Pending, Self::UsedUp, Self::Redefined, Self::Stale];
+        order.into_iter().find(|state| [self, other].contains(state)).unwrap_or(Self::Active)
+    }
+
     /// The first that applies, in the order in which a check finds them.
     pub fn of(
         status: Status,
@@ -127,9 +133,27 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
         "idempotency_key",
         "limits",
         "renew_for",
+        "parent",
+        "delegable",
+        "may_approve",
     ];
-    let [recipient, scope, source, ttl, ttl_hours, subject, bind, uses, pending, key, limits, renew_for] =
-        fields(root, names, &["reference"])?;
+    let [
+        recipient,
+        scope,
+        source,
+        ttl,
+        ttl_hours,
+        subject,
+        bind,
+        uses,
+        pending,
+        key,
+        limits,
+        renew_for,
+        parent,
+        delegable,
+        may_approve,
+    ] = fields(root, names, &["reference"])?;
     // It names one call, so it is no part of what is asked for.
     if let Some(reference) = root.get("reference").filter(|reference| reference.kind() != Kind::Null) {
         check_reference(&string(reference).map_err(|error| error.within("reference"))?)?;
@@ -141,7 +165,28 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
     Grant::new("".into(), recipient.clone(), scope.clone())?;
     let ttl = Ttl::requested(ttl_hours.optional(number)?, ttl.optional(string)?.as_deref())?;
     let pending = pending.optional(boolean)?.unwrap_or(false);
-    let uses = uses.optional(count_of_uses)?.or(pending.then_some(1));
+    let [delegable, may_approve] =
+        [delegable, may_approve].map(|flag| flag.optional(boolean).map(|flag| flag == Some(true)));
+    let (delegable, may_approve) = (delegable?, may_approve?);
+    // The token is no part of what is asked for, and must not be kept.
+    let is_child = parent.optional(string)?.is_some();
+    let is_given = |field: Field<'_>| {
+        field.value.is_some_and(|value| value.kind() != Kind::Null && value.raw() != "\"\"")
+    };
+    let clashes = [
+        ("source", is_child && is_given(source), "parent"),
+        ("subject", is_child && is_given(subject), "parent"),
+        ("pending", is_child && pending, "parent"),
+        ("renew_for", is_child && is_given(renew_for), "parent"),
+        ("may_approve", is_child && may_approve, "parent"),
+        ("delegable", may_approve && delegable, "may_approve"),
+        ("uses", may_approve && is_given(uses), "may_approve"),
+    ];
+    if let Some((field, _, other)) = clashes.into_iter().find(|(_, is_clash, _)| *is_clash) {
+        return Err(Error::new(field, format_args!("cannot go with {other}")));
+    }
+    let source = if is_child { "".into() } else { source.required(string)? };
+    let uses = uses.optional(count_of_uses)?.or((pending && !may_approve).then_some(1));
     let bound = bind.optional(within_limit)?;
     read_binding(bind)?;
 
@@ -151,7 +196,7 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
     let texts = [
         ("recipient", Some(&recipient)),
         ("scope", Some(&scope)),
-        ("source", Some(&source.required(string)?)),
+        ("source", Some(&source)),
         ("idempotency_key", key.as_ref()),
     ];
     for (name, text) in texts {
@@ -160,6 +205,8 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
             push_string(&mut out, text);
         }
     }
+    out += if delegable { r#","delegable":true"# } else { "" };
+    out += if may_approve { r#","may_approve":true"# } else { "" };
     if let Some(uses) = uses {
         let _ = write!(out, r#","uses":{uses}"#);
     }

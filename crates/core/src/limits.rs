@@ -49,3 +49,6 @@ pub const MAX_MATCHED: usize = 1024;
 
 /// The most levels that a record of evidence has around a document: a matched value of a grant that another rests on.
 pub const RECORD_LEVELS: usize = 9;
+
+/// The most grants in a chain, the one that is checked included. Each may cost a read.
+pub const MAX_CHAIN: usize = 8;

@@ -46,6 +46,8 @@ pub struct Record {
     pub detail: Option<String>,
     /// The grant's holder may renew it, and that may lift this refusal.
     pub renewable: bool,
+    /// The grant that was refused, if that is one on which the checked grant rests.
+    pub via: Option<String>,
 }
 
 impl Record {
@@ -97,6 +99,10 @@ impl Record {
         if let Some(detail) = &self.detail {
             out.push_str(",\"detail\":");
             push_string(&mut out, detail);
+        }
+        if let Some(via) = &self.via {
+            out.push_str(",\"via\":");
+            push_string(&mut out, via);
         }
         if self.renewable {
             out.push_str(",\"renewable\":true");

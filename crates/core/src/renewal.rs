@@ -4,10 +4,10 @@ use regrant_json::Document;
 
 use crate::{
     Delta, Error, Instant, Status, Ttl,
-    case::read_compare,
     codes::coded,
     decide::CHANGED_BYTES,
     fields::{boolean, count, fields, instant, number, one_of},
+    terms::read_compare,
 };
 
 coded!(
@@ -21,6 +21,8 @@ coded!(
         UsedUp = "used_up",
         /// It was approved for one call, on the facts of that moment.
         ApprovedOnce = "approved_once",
+        /// It has no source of its own.
+        Delegated = "delegated",
         /// Its holder asks, and it has no `renew_for`.
         IssuerOnly = "issuer_only",
         /// Its holder asks, and its `renew_for` has passed.
@@ -38,6 +40,9 @@ impl Bar {
             Self::Pending => "it is waiting for approval",
             Self::UsedUp => "it is used up",
             Self::ApprovedOnce => "it was approved for one call",
+            Self::Delegated => {
+                "it was delegated; renew the grant that its chain starts from, or delegate again"
+            }
             Self::IssuerOnly => "it was not issued with renew_for, so only an issuer can renew it",
             Self::TooLate => "its renew_for has passed, so only an issuer can renew it",
             Self::NoRule => {
@@ -60,6 +65,8 @@ pub struct Renewal {
     pub uses: Option<(u64, u64)>,
     /// Whether it was pending once.
     pub is_approved: bool,
+    /// Whether it has a parent.
+    pub is_delegated: bool,
     /// The lifetime that it was issued with.
     pub ttl: Ttl,
     /// Its present expiry.
@@ -83,6 +90,7 @@ impl Renewal {
             "uses",
             "used",
             "is_approved",
+            "is_delegated",
             "ttl_hours",
             "expires_at",
             "renew_until",
@@ -96,6 +104,7 @@ impl Renewal {
             uses,
             used,
             is_approved,
+            is_delegated,
             ttl,
             expires_at,
             renew_until,
@@ -108,6 +117,7 @@ impl Renewal {
             status: status.required(one_of(Status::CODES))?,
             uses: uses.optional(count)?.zip(Some(used.required(count)?)),
             is_approved: is_approved.required(boolean)?,
+            is_delegated: is_delegated.optional(boolean)? == Some(true),
             ttl: ttl.required(|hours| Ttl::from_hours(number(hours)?))?,
             expires_at: expires_at.required(instant)?,
             renew_until: renew_until.optional(instant)?,
@@ -121,6 +131,7 @@ impl Renewal {
         match (self.status, self.uses) {
             (Status::Revoked, _) => return Err(Bar::Revoked),
             (Status::Pending, _) => return Err(Bar::Pending),
+            _ if self.is_delegated => return Err(Bar::Delegated),
             (_, Some((uses, used))) if used >= uses => return Err(Bar::UsedUp),
             (_, Some((1, _))) if self.is_approved => return Err(Bar::ApprovedOnce),
             _ if !self.is_by_holder => return Ok(self.ttl),

@@ -6,8 +6,8 @@ use regrant_json::{Document, Value, push_string};
 
 use crate::{
     Error, Grant, Instant, Policy, Reading, Rejection, Ttl,
-    case::{RULES, read_binding, read_rules},
     fields::{count, fields, number, object, string},
+    terms::{RULES, read_binding, read_rules},
 };
 
 /// Runs `then` on a source's policy: an object of `watch`, `ignore`, `unordered`, `optional`, `version`,

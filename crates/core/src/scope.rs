@@ -32,6 +32,16 @@ impl<'a> Scopes<'a> {
         split(&self.0)
     }
 
+    /// The first of `inner` that allows something which none of these does.
+    pub(crate) fn first_uncovered<'i>(&self, inner: &'i Scopes<'_>) -> Option<&'i str> {
+        inner.iter().find(|scope| !self.iter().any(|outer| covers(outer, scope)))
+    }
+
+    /// Whether some call is in both.
+    pub(crate) fn overlap(&self, other: &Scopes<'_>) -> bool {
+        self.iter().any(|own| other.iter().any(|other| covers(own, other) || covers(other, own)))
+    }
+
     /// Whether one of them allows the call's.
     pub fn cover(&self, call: &CallScope<'_>) -> bool {
         self.iter().any(|scope| covers(scope, &call.0))

@@ -200,7 +200,7 @@ fn split_while(text: &str, test: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at_checked(text.find(|c| !test(c)).unwrap_or(text.len())).unwrap_or((text, ""))
 }
 
-/// Microseconds as hours, to six decimal places.
-pub(crate) fn hours(micros: i64) -> f64 {
+/// Microseconds as a record's hours: to six decimal places.
+pub fn hours(micros: i64) -> f64 {
     (micros as f64 / 3600.0).round() / 1e6
 }

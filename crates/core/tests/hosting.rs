@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 use regrant_core::{
-    Binding, Call, Grant, Instant, Policy, Reading, Rules, Snapshot, Ttl, normalise_request, screen,
-    with_case, with_policy,
+    Binding, Call, Grant, Instant, Policy, Reading, Rules, Snapshot, Ttl, bound_part, normalise_request,
+    screen, with_case, with_policy,
 };
 use regrant_json::Document;
 
@@ -18,10 +18,10 @@ fn evidence_holds_only_the_bound_arguments() {
         let binding = Binding::new(pointers.iter().map(|pointer| (pointer, value.root()))).unwrap();
         let grant = Grant { bind: binding, ..Grant::new("g".into(), "r".into(), "s".into()).unwrap() };
         let arguments = Document::parse(arguments).unwrap();
-        grant.bound_part(&Call {
-            arguments: Some(arguments.root()),
-            ..Call::new("r".into(), "s".into()).unwrap()
-        })
+        bound_part(
+            &[grant],
+            &Call { arguments: Some(arguments.root()), ..Call::new("r".into(), "s".into()).unwrap() },
+        )
     };
     let arguments =
         r#"{ "amount": 4e1, "card": "secret", "to": ["secret", { "id": 2, "pin": 0 }, "secret"] }"#;

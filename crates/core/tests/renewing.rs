@@ -15,6 +15,7 @@ fn by_holder() -> Renewal {
         status: Status::Active,
         uses: None,
         is_approved: false,
+        is_delegated: false,
         ttl: Ttl::from_hours(4.0).unwrap(),
         expires_at: hour(4),
         renew_until: Some(hour(20)),

@@ -85,7 +85,17 @@ impl Tables {
     }
 
     /// None if the change's condition does not hold. Nothing has been changed then.
-    fn apply(&mut self, change: Change) -> Option<()> {
+    fn apply(&mut self, change: Change, rests_on: &[Loaded]) -> Option<()> {
+        for loaded in rests_on {
+            let (grant, row) =
+                self.grants.get(&loaded.id).filter(|(_, row)| row.renewals == loaded.renewals)?;
+            let holds = match change {
+                Change::RequireSame(_) => true,
+                Change::Spend(_) => row.status == Status::Active && has_use_left(grant, row),
+                _ => row.status == Status::Active,
+            };
+            holds.then_some(())?;
+        }
         match change {
             Change::Nothing => {}
             Change::Issue { grant, token_hash } => {
@@ -104,11 +114,12 @@ impl Tables {
                 self.grants.get(&grant_id)?;
                 self.tokens.insert(token_hash, grant_id);
             }
-            Change::Approve { grant_id, key, approver } => {
+            Change::Approve { grant_id, key, approver, approved_with } => {
                 let (_, row) = self.with_status(&grant_id, Status::Pending)?;
                 row.status = Status::Active;
                 row.approved_by = Some(key);
                 row.approver = approver;
+                row.approved_with = approved_with;
             }
             Change::Revoke { grant_id } => {
                 let (_, row) =
@@ -117,8 +128,7 @@ impl Tables {
             }
             Change::Renew { old, grant } => {
                 let issued_after = self.head.seq;
-                let (kept, row) =
-                    self.active(&old).filter(|(grant, row)| grant.uses.is_none_or(|uses| row.used < uses))?;
+                let (kept, row) = self.active(&old).filter(|(grant, row)| has_use_left(grant, row))?;
                 *row = GrantRow {
                     body: grant.body.clone(),
                     renewals: old.renewals + 1,
@@ -134,19 +144,28 @@ impl Tables {
                 self.active(&loaded)?;
             }
             Change::Spend(loaded) => {
-                let (_, row) = self.active(&loaded).filter(|(grant, row)| Some(row.used) < grant.uses)?;
-                row.used += 1;
+                self.active(&loaded).filter(|(grant, row)| has_use_left(grant, row))?;
+                for loaded in [&loaded].into_iter().chain(rests_on) {
+                    let (grant, row) = self.active(loaded)?;
+                    row.used += u64::from(grant.uses.is_some());
+                }
             }
             Change::Continue { grant, seq, call } => {
                 self.active(&grant)?;
                 self.open_calls.get(&seq).filter(|open| **open == call)?;
                 self.open_calls.remove(&seq);
             }
-            // This store serves no gateway, so every session is refused.
-            Change::ClaimSession { .. } | Change::EndSession { .. } => return None,
+            // This store serves no gateway, and keeps no notices.
+            Change::ClaimSession { .. } | Change::EndSession { .. } | Change::Reschedule { .. } => {
+                return None;
+            }
         }
         Some(())
     }
+}
+
+fn has_use_left(grant: &NewGrant, row: &GrantRow) -> bool {
+    grant.uses.is_none_or(|uses| row.used < uses)
 }
 
 impl MemoryStore {
@@ -160,11 +179,11 @@ impl Store for MemoryStore {
     async fn commit(&self, entry: Entry) -> Result<Option<u64>, Error> {
         let tables = &mut *self.tables();
         let is_expired =
-            entry.lifetime.is_some_and(|lifetime| tables.timeline.past_expiry(lifetime).is_some());
-        if is_expired || tables.apply(entry.change).is_none() {
+            entry.lifetimes.iter().any(|lifetime| tables.timeline.past_expiry(*lifetime).is_some());
+        if is_expired || tables.apply(entry.change, &entry.rests_on).is_none() {
             return Ok(None);
         }
-        if let Some((counter, seen)) = entry.counter {
+        for (counter, seen) in entry.counters {
             let highest = tables.counters.entry(counter).or_default();
             *highest = seen.max(*highest);
         }

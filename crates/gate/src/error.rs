@@ -46,6 +46,12 @@ pub enum Error {
     /// The grant would be refused if it were used now. The record says why.
     #[error("the grant cannot be approved: {} ({})", .0.decision, .0.reason)]
     NotApprovable(Box<Record>),
+    /// The parent, or a grant on which that rests, would be refused if it were used now. The record says why.
+    #[error("the grant cannot be delegated: {} ({})", .0.decision, .0.reason)]
+    NotDelegable(Box<Record>),
+    /// The token that was shown does not let its holder delegate or approve that.
+    #[error("{0}")]
+    Forbidden(String),
     /// The grant cannot be renewed, whatever its source says.
     #[error("the grant cannot be renewed: {}", .0.in_words())]
     NotRenewable(Bar),

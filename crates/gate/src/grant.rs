@@ -67,7 +67,7 @@ pub struct Grant {
     /// When it was first issued.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub issued_at: Timestamp,
-    /// From then on it allows nothing.
+    /// From then on it allows nothing. That is no later than for any grant that it was delegated from.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub expires_at: Timestamp,
     /// When it was last renewed.
@@ -96,8 +96,20 @@ pub struct Grant {
     pub requested_by: String,
     /// The key that approved it, if it was pending.
     pub approved_by: Option<String>,
-    /// The person that the approving key named.
+    /// The person that the approving key named, or the recipient of the approver's grant.
     pub approver: Option<String>,
+    /// The id of the approver's grant, if it was approved with one. It rests on that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_with: Option<String>,
+    /// The id of the grant that it was delegated from. It rests on that, and has no snapshot of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// Its holder may delegate from it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delegable: bool,
+    /// Its scope and limits are what its holder may approve. It allows no call itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_approve: bool,
     /// The name that its request had.
     pub idempotency_key: Option<String>,
     /// How its snapshot is compared.
@@ -128,7 +140,7 @@ impl Grant {
 }
 
 /// A request for a grant.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct IssueRequest {
@@ -136,8 +148,18 @@ pub struct IssueRequest {
     pub recipient: String,
     /// One or more scopes, separated by spaces.
     pub scope: String,
-    /// The name of the source that it is to rest on.
+    /// The name of the source that it is to rest on. Give this or `parent`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub source: String,
+    /// The token of a delegable grant that it is to rest on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// Its holder may delegate from it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delegable: bool,
+    /// Its scope and limits are what its holder may approve. It allows no call itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_approve: bool,
     /// A duration such as "15m". Give this or `ttl_hours`.
     pub ttl: Option<String>,
     /// The lifetime in hours.
@@ -158,7 +180,7 @@ pub struct IssueRequest {
     pub renew_for: Option<String>,
     /// How many calls it allows. If left out: one if `pending`, otherwise any number.
     pub uses: Option<u32>,
-    /// It allows nothing until an issuer approves it.
+    /// It allows nothing until it is approved.
     #[serde(default)]
     pub pending: bool,
     /// Asking again under the same key gives a further token for the same grant.
@@ -178,6 +200,24 @@ impl IssueRequest {
             ttl: Some(ttl.into()),
             ..Self::default()
         }
+    }
+
+    /// For a grant that is delegated from the one that a token names.
+    pub fn delegated(parent: &str, recipient: &str, scope: &str, ttl: &str) -> Self {
+        Self { parent: Some(parent.into()), ..Self::new(recipient, scope, "", ttl) }
+    }
+}
+
+/// It leaves out the parent's token.
+impl fmt::Debug for IssueRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { recipient, scope, source, subject, .. } = self;
+        f.debug_struct("IssueRequest")
+            .field("recipient", recipient)
+            .field("scope", scope)
+            .field("source", source)
+            .field("subject", subject)
+            .finish_non_exhaustive()
     }
 }
 

@@ -15,6 +15,7 @@ mod gate;
 mod grant;
 pub mod limits;
 pub mod memory;
+mod notice;
 mod record;
 pub mod source;
 pub mod store;
@@ -27,12 +28,14 @@ pub use engine::{COMPONENT, Engine, WIT, wasmtime};
 pub use error::{Cause, Error, StoreError};
 pub use evidence::verify::{verify, verify_with_keys};
 pub use gate::{
-    Builder, Definitions, Gate, NotRenewed, OwnFiles, Policy, Probe, Report, Sample, SourceReport, renewing,
+    Approver, Builder, Definitions, Gate, NotRenewed, OwnFiles, Policy, Probe, Report, RevokeRequest,
+    Revoked, Sample, SourceReport, renewing,
 };
 pub use grant::{
     CheckRequest, Coverage, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Json, RenewRequest,
     RenewalPreview, Rules,
 };
+pub use notice::{GrantSummary, Notice, NoticeEvent};
 pub use record::{Delta, Record, Version};
 pub use regrant_core::{Advice, Bar, Decision, Outage, Reason, State, Status, evidence::Verified};
 pub use source::Source;

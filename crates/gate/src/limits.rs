@@ -52,3 +52,15 @@ pub const REPORTED_RECORDS: usize = 100_000;
 
 /// It looks at the values of at most this many, to find noise.
 pub const EXAMINED_RECORDS: usize = 500;
+
+/// A kill switch commits this many revocations at a time, which takes under a second, and lists as many.
+pub const REVOKED_AT_ONCE: usize = 10_000;
+
+/// A grant that its holder may renew is often renewed at once, so word that it is stale waits this long.
+pub const RENEWAL_GRACE: Duration = Duration::from_secs(3);
+
+/// A source that comes and goes is reported as down at most once in this time, by all hosts together.
+pub const OUTAGE_PERIOD: Duration = Duration::from_secs(300);
+
+/// A notice or a log line names at most this many changed paths.
+pub const NAMED_PATHS: usize = 10;

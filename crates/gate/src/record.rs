@@ -64,6 +64,10 @@ pub struct Record {
     /// Why the source was unreachable, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// The grant that was refused, if that is one on which the checked grant rests. The reason, the source and
+    /// the delta are then that grant's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
     /// True if the grant's holder may renew it, and that may lift this refusal. Otherwise absent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub renewable: bool,

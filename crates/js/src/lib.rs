@@ -166,6 +166,34 @@ pub fn renewed_lifetime(renewal: &str) -> Result<String, Failure> {
     })
 }
 
+/// The place of the grant whose verdict is a chain's. `reasons` has each grant's, from the one that is checked outward,
+/// or "" for one that passed its screen and was not compared. `observed` has 1 for each whose refusal is let through.
+#[wasm_bindgen(js_name = decidingLink)]
+pub fn deciding_link(reasons: Vec<String>, observed: Vec<u8>) -> Option<usize> {
+    let verdicts =
+        reasons.iter().zip(observed).map(|(reason, observed)| Some((reason.parse().ok()?, observed == 0)));
+    core::deciding_link(&verdicts.collect::<Vec<_>>())
+}
+
+/// Refuses a child whose scope is wider than its parent's.
+#[wasm_bindgen(js_name = checkDelegation)]
+pub fn check_delegation(parent_scope: &str, child_scope: &str) -> Result<(), Failure> {
+    Ok(core::check_delegation(parent_scope, child_scope)?)
+}
+
+/// Refuses a request that an approver's grant does not cover, or that is the approver's own. Each is an object of a
+/// grant's `recipient`, `subject`, `scope`, `bind` and `limits`.
+#[wasm_bindgen(js_name = checkApproval)]
+pub fn check_approval(approver: &str, request: &str) -> Result<(), Failure> {
+    Ok(core::check_approval(approver, request)?)
+}
+
+/// The state of a grant that rests on one in another.
+#[wasm_bindgen(js_name = stateRestingOn)]
+pub fn state_resting_on(own: &str, other: &str) -> Result<String, Failure> {
+    Ok(own.parse::<core::State>()?.resting_on(other.parse()?).code().to_owned())
+}
+
 /// Pointers to what differs between a snapshot and a reading, by the snapshot's `compare` rules.
 #[wasm_bindgen]
 pub fn differences(compare: &str, snapshot: &str, reading: &str) -> Result<Vec<String>, Failure> {
@@ -182,6 +210,12 @@ pub fn admit(request: &str, policy: &str, reading: &str, now: f64) -> Result<Str
 #[wasm_bindgen]
 pub fn canonical(json: &str) -> Result<String, Failure> {
     Ok(regrant_json::Document::parse(json).map_err(core::Error::from)?.root().to_canonical())
+}
+
+/// A text that two readings share exactly when a snapshot's `compare` rules find no difference between them.
+#[wasm_bindgen]
+pub fn compared(compare: &str, reading: &str) -> Result<String, Failure> {
+    Ok(core::Drift::between("null", reading, &[compare])?.canonical)
 }
 
 /// Why a source's answer is no reading, as a kind and a sentence, or `undefined` if it is one.

@@ -5,13 +5,19 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use regrant_gate::{Error, StoreError, evidence::Seal, store::Timeline, support::mutex::lock};
+use regrant_gate::{
+    Error, StoreError,
+    evidence::Seal,
+    store::{Staleness, Timeline},
+    support::mutex::lock,
+};
 
 use crate::{
     SigningKeys,
     chain::Chain,
     database::{Database, Transaction, sql},
     head_file::{HOW_TO_RESTORE, HeadFile, Noted},
+    notices,
     values::KnownValues,
     write::Write,
 };
@@ -137,7 +143,7 @@ async fn test_conditions(
     let mut known = Vec::with_capacity(group.len());
     let mut conditions = Vec::new();
     for write in group.iter_mut() {
-        if write.lifetime.is_some_and(|lifetime| times.past_expiry(lifetime).is_some()) {
+        if write.lifetimes.iter().any(|lifetime| times.past_expiry(*lifetime).is_some()) {
             known.push(Some(false));
             continue;
         }
@@ -154,12 +160,17 @@ async fn test_conditions(
     for (write, known) in group.iter_mut().zip(known) {
         let row = known.is_none().then(|| answers.next()?.pop()).flatten();
         passed.push(known.unwrap_or(row.is_some()));
-        if let Some(((grant, is_stale), mut row)) = write.staleness.take().zip(row)
-            && is_stale != marked.get(&grant.id).copied().unwrap_or(row.maybe_number() == Some(1))
-        {
-            let mark = "UPDATE grants SET stale = $1 WHERE id = $2 AND renewals = $3";
-            write.effects.push(sql!(mark, u64::from(is_stale), &grant.id, grant.renewals));
-            marked.insert(grant.id, is_stale);
+        let Some(mut row) = row.filter(|_| !write.staleness.is_empty()) else { continue };
+        let stale_ids = row.maybe_text().unwrap_or_default();
+        for Staleness { grant, is_stale, notice } in std::mem::take(&mut write.staleness) {
+            let was_stale =
+                marked.get(&grant.id).copied().unwrap_or(stale_ids.split(' ').any(|id| id == grant.id));
+            if is_stale != was_stale {
+                let mark = "UPDATE grants SET stale = $1 WHERE id = $2 AND renewals = $3";
+                write.effects.push(sql!(mark, u64::from(is_stale), &grant.id, grant.renewals));
+                write.effects.extend(notice.as_ref().map(notices::add));
+                marked.insert(grant.id, is_stale);
+            }
         }
     }
     Ok(passed)

@@ -14,6 +14,8 @@ pub enum Value {
     Bytes(Vec<u8>),
     /// Only as the `$1` of `= ANY($1)`.
     Integers(Vec<i64>),
+    /// The same.
+    Texts(Vec<String>),
 }
 
 impl Value {
@@ -142,6 +144,11 @@ pub trait Database: Send + Sync {
 
     /// Sets that space aside again.
     fn keep_reserve(&self) {}
+
+    /// Whether less than that is set aside, though the disk has room.
+    fn can_refill_reserve(&self) -> bool {
+        false
+    }
 
     /// Leaves the store whole on its disk. It may block.
     fn close(&self) -> Result<(), Error> {

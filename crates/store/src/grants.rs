@@ -15,7 +15,10 @@ use crate::{
 macro_rules! select_grants {
     ($body:literal) => {
         concat!(
-            "SELECT ", $body, ", status, used, approved_by, approver, (SELECT highest FROM counters WHERE counters.id = counter), \
+            "SELECT ",
+            $body,
+            ", status, used, approved_by, approver, CASE WHEN approved_by IS NOT NULL THEN rests_on END, \
+             (SELECT highest FROM counters WHERE counters.id = counter), \
              issued_after, renewals, stale, id, size, source FROM grants "
         )
     };
@@ -28,6 +31,7 @@ fn grant_row(row: &mut Row) -> Result<GrantRow, Error> {
         used: row.number()?,
         approved_by: row.maybe_text(),
         approver: row.maybe_text(),
+        approved_with: row.maybe_text(),
         highest_version: row.maybe_number(),
         issued_after: row.number()?,
         renewals: row.number()?,

@@ -14,6 +14,7 @@ mod keys;
 mod limits;
 mod listing;
 mod log;
+mod notices;
 mod packed;
 #[cfg(feature = "postgres")]
 mod postgres;

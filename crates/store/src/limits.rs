@@ -38,3 +38,9 @@ pub const SEARCHED_BLOCKS: u64 = 2048;
 
 /// And it reads at most this many blocks record by record.
 pub const SCANNED_BLOCKS: usize = 8;
+
+/// The most notices that are handed out at a time.
+pub const DUE_NOTICES: u64 = 64;
+
+/// A notice that was sent is kept this long, since another host may yet make one with the same id.
+pub const SENT_NOTICES_KEPT: Duration = Duration::from_secs(3600);

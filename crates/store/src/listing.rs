@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use regrant_gate::{
     Error, GrantFilter, State, Store,
-    store::{Lifetime, Listing, LiveGrants, Page},
+    store::{Lifetime, Listing, LiveGrants, Page, Selection},
 };
 
 use crate::{
@@ -15,16 +15,17 @@ use crate::{
 
 /// `$1` is the definitions in force, `$2` the state that is asked for, `$3` the clock, and `$4` the latest time in
 /// the log, which may have expired more. `$indexed` repeats one condition in a form that an index serves.
+/// A grant that rests on another may have that one's state, so it is left to the gate.
 macro_rules! matching {
     ($indexed:literal) => {
         concat!(
             "SELECT id, size FROM (SELECT *, definition = ANY($1) AS is_defined FROM grants) AS grants WHERE CASE CAST($2 AS TEXT) \
                WHEN 'revoked' THEN status = 'revoked' \
                WHEN 'pending' THEN status = 'pending' AND expires_at > $3 \
-               WHEN 'expired' THEN status <> 'revoked' AND expires_at <= $4 \
+               WHEN 'expired' THEN status <> 'revoked' AND (expires_at <= $4 OR rests_on IS NOT NULL) \
                WHEN 'any' THEN true \
-               ELSE status = 'active' AND expires_at > $3 AND $2 = CASE \
-                 WHEN used >= uses THEN 'used_up' WHEN NOT is_defined THEN 'redefined' WHEN stale = 1 THEN 'stale' ELSE 'active' END \
+               ELSE status = 'active' AND expires_at > $3 AND (rests_on IS NOT NULL OR $2 = CASE \
+                 WHEN used >= uses THEN 'used_up' WHEN NOT is_defined THEN 'redefined' WHEN stale = 1 THEN 'stale' ELSE 'active' END) \
              END AND id < $5 AND recipient = coalesce($6, recipient) AND source = coalesce($7, source) \
              AND (CAST($8 AS TEXT) IS NULL OR idempotency_key = $8) \
              AND (CAST($9 AS TEXT) IS NULL OR id IN (SELECT grant_id FROM subjects WHERE name = $9)) ",
@@ -34,7 +35,32 @@ macro_rules! matching {
     };
 }
 
+/// The grants that are not revoked, among those whose ids a query gives and all that rest on them.
+macro_rules! with_dependents {
+    ($selected:literal) => {
+        concat!(
+            "WITH RECURSIVE found (id) AS (",
+            $selected,
+            " UNION SELECT grants.id FROM found JOIN grants ON grants.rests_on = found.id) \
+             SELECT id FROM grants WHERE id IN (SELECT id FROM found) AND status <> 'revoked' ORDER BY id"
+        )
+    };
+}
+
 impl SqlStore {
+    pub(crate) async fn find_unrevoked(&self, selection: Selection<'_>) -> Result<Vec<String>, Error> {
+        let query = match selection {
+            Selection::Id(id) => sql!(with_dependents!("SELECT id FROM grants WHERE id = $1"), id),
+            Selection::Recipient(name) => {
+                sql!(with_dependents!("SELECT id FROM grants WHERE recipient = $1"), name)
+            }
+            Selection::Subject(name) => {
+                sql!(with_dependents!("SELECT grant_id FROM subjects WHERE name = $1"), subject_key(name))
+            }
+        };
+        self.database.query(query.long()).await?.iter_mut().map(|row| row.text()).collect()
+    }
+
     pub(crate) async fn list_grants(&self, listing: &Listing<'_>) -> Result<Page, Error> {
         let GrantFilter { after, status: state, recipient, subject, source, idempotency_key, .. } =
             listing.filter;
@@ -45,7 +71,7 @@ impl SqlStore {
             (.., Some(State::Pending | State::Revoked)) => {
                 matching!("AND status = $2 AND status <> 'active'")
             }
-            (.., Some(State::Stale)) => matching!("AND stale = 1"),
+            (.., Some(State::Stale)) => matching!("AND (stale = 1 OR rests_on IS NOT NULL)"),
             _ => matching!(""),
         };
         let latest = self.time_past_expiry(Lifetime { issued_after: 0, expires_at: listing.now });
@@ -78,7 +104,7 @@ impl SqlStore {
 
 pub async fn count_live(database: &dyn Database, now: Timestamp) -> Result<LiveGrants, Error> {
     let query = "SELECT source, definition, count(*) FROM grants \
-                 WHERE status <> 'revoked' AND expires_at > $1 AND (uses IS NULL OR used < uses) GROUP BY source, definition";
+                 WHERE definition <> 0 AND status <> 'revoked' AND expires_at > $1 AND (uses IS NULL OR used < uses) GROUP BY source, definition";
     let rows = database.query(sql!(query, microseconds(now)).long()).await?;
     let counts = rows.into_iter().map(|mut row| Ok(((row.text()?, row.number()?), row.number()?)));
     counts.collect::<Result<_, Error>>().map(LiveGrants)

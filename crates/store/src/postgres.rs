@@ -159,7 +159,7 @@ impl Postgres {
         };
         let (readers, writers) = (pool(8)?, pool(1)?);
         let tables = "SELECT FROM meta, grants, tokens, counters, evidence, checkpoints, anchors, sessions, \
-                      shared_values, search_blocks, search_buckets, anchor_states, key_changes, subjects";
+                      shared_values, search_blocks, search_buckets, anchor_states, key_changes, subjects, notices";
         let catalog = settings
             .agent_role
             .map(|role| Catalog::new(readers.clone(), role, tables.to_owned(), settings.trust).secret());
@@ -276,6 +276,7 @@ fn type_of(value: &Value) -> Type {
         Value::Integer(_) => Type::INT8,
         Value::Bytes(_) => Type::BYTEA,
         Value::Integers(_) => Type::INT8_ARRAY,
+        Value::Texts(_) => Type::TEXT_ARRAY,
         Value::Text(_) | Value::Opaque(_) => Type::TEXT,
     }
 }
@@ -291,6 +292,7 @@ impl ToSql for Value {
             Self::Integer(number) => number.to_sql_checked(kind, out),
             Self::Bytes(bytes) => bytes.to_sql_checked(kind, out),
             Self::Integers(numbers) => numbers.to_sql_checked(kind, out),
+            Self::Texts(texts) => texts.to_sql_checked(kind, out),
             // PostgreSQL compresses long text by itself.
             Self::Text(text) | Self::Opaque(text) => text.to_sql_checked(kind, out),
         }

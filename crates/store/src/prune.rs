@@ -111,10 +111,10 @@ impl SqlStore {
                 .collect::<Result<_, _>>()?;
             let Some(last) = grant_ids.last() else { return Ok(()) };
             after = last.clone();
-            // It may have been renewed since it was found.
+            // It may have been renewed since it was found. One that others rest on waits until they have gone.
             let deletes = grant_ids.iter().flat_map(|id| {
                 [
-                    sql!("DELETE FROM grants WHERE id = $1 AND expires_at < $2", id, expired_before),
+                    sql!("DELETE FROM grants WHERE id = $1 AND expires_at < $2 AND NOT EXISTS (SELECT 1 FROM grants WHERE rests_on = $1)", id, expired_before),
                     sql!("DELETE FROM tokens WHERE grant_id = $1 AND NOT EXISTS (SELECT 1 FROM grants WHERE id = $1)", id),
                     sql!("DELETE FROM sessions WHERE grant_id = $1 AND NOT EXISTS (SELECT 1 FROM grants WHERE grants.id = $1)", id),
                     sql!("DELETE FROM subjects WHERE grant_id = $1 AND NOT EXISTS (SELECT 1 FROM grants WHERE id = $1)", id),

@@ -11,7 +11,11 @@ ALTER TABLE grants ADD COLUMN renewals BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE grants ADD COLUMN stale BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE grants ADD COLUMN source TEXT NOT NULL DEFAULT '';
 ALTER TABLE grants ADD COLUMN definition BIGINT NOT NULL DEFAULT 0;
-CREATE INDEX grants_that_are_stale ON grants (id) WHERE stale = 1;
+
+-- The id of its parent, or of the grant of whoever approved it.
+ALTER TABLE grants ADD COLUMN rests_on TEXT;
+CREATE INDEX grants_by_rests_on ON grants (rests_on) WHERE rests_on IS NOT NULL;
+CREATE INDEX grants_that_may_be_stale ON grants (id) WHERE stale = 1 OR rests_on IS NOT NULL;
 
 -- The body goes last, since SQLite reads a row from its start.
 ALTER TABLE grants RENAME COLUMN body TO old_body;
@@ -54,3 +58,7 @@ CREATE TABLE anchor_states (seq BIGINT NOT NULL, part BIGINT NOT NULL, lines TEX
 
 -- Each change of the signing key, as JSON. They outlast pruning.
 CREATE TABLE key_changes (seq BIGINT PRIMARY KEY, body TEXT NOT NULL);
+
+-- What waits to be sent. One that is done with has no `due_at`, and is kept for a time so that it is not made again.
+CREATE TABLE notices (id TEXT PRIMARY KEY, made_at BIGINT NOT NULL, due_at BIGINT, body TEXT NOT NULL);
+CREATE INDEX notices_by_due_at ON notices (due_at, made_at);

@@ -8,12 +8,12 @@ use std::{
 use async_trait::async_trait;
 use jiff::Timestamp;
 use regrant_gate::{
-    Boundary, Error, Status, Store, StoreError,
+    Boundary, Error, Notice, Status, Store, StoreError,
     evidence::{Evidence, PublicKey, Seal},
     source::Unreachable,
     store::{
         End, Entry, Export, Found, GrantRow, Holder, Lifetime, Listing, LiveGrants, Lookup, Matches, Page,
-        Search, Timeline,
+        Search, Selection, Timeline,
     },
     support::{mutex::lock, random},
 };
@@ -91,6 +91,20 @@ impl Store for SqlStore {
     async fn commit(&self, entry: Entry) -> Result<Option<u64>, Error> {
         let head = self.writer.commit(entry.into()).await?;
         Ok(head.inspect(|head| self.index_up_to(*head)))
+    }
+
+    async fn commit_all(&self, entries: Vec<Entry>) -> Result<(), Error> {
+        let numbers = self.writer.commit_together(entries.into_iter().map(Write::from).collect()).await?;
+        numbers.into_iter().flatten().max().inspect(|head| self.index_up_to(*head));
+        Ok(())
+    }
+
+    async fn unrevoked(&self, selection: Selection<'_>) -> Result<Vec<String>, Error> {
+        self.find_unrevoked(selection).await
+    }
+
+    async fn due_notices(&self, now: Timestamp) -> Result<Vec<Notice>, Error> {
+        self.find_due_notices(now).await
     }
 
     async fn find(&self, lookup: Lookup<'_>) -> Result<Option<Found>, Error> {

@@ -2,12 +2,13 @@
 
 use regrant_gate::{
     memory::Lease,
-    store::{Change, Entry, Lifetime, Loaded, NewGrant},
+    store::{Change, Entry, Lifetime, Loaded, NewGrant, Staleness},
     support::digest,
 };
 
 use crate::{
-    database::{Statement, microseconds, sql},
+    database::{Statement, Value, microseconds, sql},
+    notices,
     packed::NewRecord,
 };
 
@@ -19,11 +20,11 @@ pub struct Write {
     /// What to run if it does.
     pub effects: Vec<Statement>,
     pub record: Option<NewRecord>,
-    pub lifetime: Option<Lifetime>,
+    pub lifetimes: Vec<Lifetime>,
     /// It must go ahead on a full disk, since it takes access away or makes room.
     pub is_urgent: bool,
-    /// A grant, and whether it is stale. The condition gives what its row says, and only a difference is written.
-    pub staleness: Option<(Loaded, bool)>,
+    /// The condition gives the ids of the grants that were stale, between spaces. Only a difference is written.
+    pub staleness: Vec<Staleness>,
     /// It sets `swept_at`: see values.rs.
     pub begins_sweep: bool,
     /// Held until the record is on disk, even if its caller has gone.
@@ -51,38 +52,72 @@ impl Write {
 }
 
 impl From<Entry> for Write {
-    fn from(Entry { change, record, open_call, counter, is_stale, lifetime, lease }: Entry) -> Self {
-        let staleness = match &change {
-            Change::RequireActive(grant) | Change::Spend(grant) | Change::Continue { grant, .. } => {
-                is_stale.map(|is_stale| (grant.clone(), is_stale))
-            }
-            _ => None,
-        };
+    fn from(entry: Entry) -> Self {
+        let Entry { change, rests_on, record, open_call, counters, staleness, lifetimes, notices, lease } =
+            entry;
         let record = record.map(|record| NewRecord::new(record, open_call));
-        let mut write = Self { record, staleness, lifetime, _lease: lease, ..change.into() };
-        write.effects.extend(counter.map(|(id, seen)| {
+        let mut write =
+            Self { record, staleness, lifetimes, _lease: lease, ..Self::of_change(change, rests_on) };
+        write.effects.extend(counters.into_iter().map(|(id, seen)| {
             sql!("INSERT INTO counters VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET highest = $2 WHERE counters.highest < $2", id, seen)
         }));
+        write.effects.extend(notices.iter().map(notices::add));
         write
     }
 }
 
-impl From<Change> for Write {
-    fn from(change: Change) -> Self {
+/// What a statement needs of each grant of a chain.
+#[derive(Clone, Copy)]
+enum Need {
+    Same = 0,
+    Active = 1,
+    UseLeft = 2,
+}
+
+/// A statement that can ask of `held`, which has a row only if all of a chain is as it was loaded and meets a need.
+/// Renewals only ever add up, so their sum shows any. Being one statement, it changes every grant or none.
+macro_rules! on_chain {
+    ($chain:expr, $need:expr, $sql:expr $(, $parameter:expr)* $(,)?) => {{
+        let chain: Vec<Loaded> = $chain;
+        let (count, renewals) = (chain.len() as u64, chain.iter().map(|grant| grant.renewals).sum::<u64>());
+        sql!(
+            concat!(
+                "WITH held AS (SELECT string_agg(CASE WHEN stale = 1 THEN id END, ' ') AS stale_ids FROM grants \
+                 WHERE id = ANY($1) AND ($2 < 1 OR status = 'active') AND ($2 < 2 OR uses IS NULL OR used < uses) \
+                 HAVING count(*) = $3 AND coalesce(sum(renewals), 0) = $4) ",
+                $sql
+            ),
+            Value::Texts(chain.into_iter().map(|grant| grant.id).collect()),
+            $need as u64,
+            count,
+            renewals
+            $(, $parameter)*
+        )
+    }};
+}
+
+impl Write {
+    fn of_change(change: Change, rests_on: Vec<Loaded>) -> Self {
+        let is_alone = rests_on.is_empty();
+        let with = |grant: Loaded, rests_on: Vec<Loaded>| [grant].into_iter().chain(rests_on).collect();
         match change {
             Change::Nothing => Self::default(),
             Change::Issue { grant, token_hash } => Self {
                 effects: add_subject(&grant).chain([add_token(token_hash, &grant.id)]).collect(),
-                ..Self::only_if(add_grant(grant))
+                ..Self::only_if(add_grant(grant, rests_on))
             },
             Change::Token { grant_id, token_hash } => Self {
                 effects: vec![add_token(token_hash, &grant_id)],
                 ..Self::only_if(sql!("SELECT used FROM grants WHERE id = $1", grant_id))
             },
-            Change::Approve { grant_id, key, approver } => Self::only_if(sql!(
-                "UPDATE grants SET status = 'active', approved_by = $1, approver = $2 WHERE id = $3 AND status = 'pending' RETURNING used",
+            Change::Approve { grant_id, key, approver, approved_with } => Self::only_if(on_chain!(
+                rests_on,
+                Need::Active,
+                "UPDATE grants SET status = 'active', approved_by = $5, approver = $6, rests_on = $7 \
+                 WHERE id = $8 AND status = 'pending' AND EXISTS (SELECT 1 FROM held) RETURNING used",
                 key,
                 approver,
+                approved_with,
                 grant_id,
             )),
             Change::Revoke { grant_id } => Self::only_if(sql!(
@@ -102,27 +137,37 @@ impl From<Change> for Write {
                 old.id,
                 old.renewals,
             )),
-            Change::RequireSame(Loaded { id, renewals }) => {
-                Self::only_if(sql!("SELECT stale FROM grants WHERE id = $1 AND renewals = $2", id, renewals))
-            }
-            Change::RequireActive(Loaded { id, renewals }) => Self::only_if(sql!(
-                "SELECT stale FROM grants WHERE id = $1 AND renewals = $2 AND status = 'active'",
+            // Most checks are one of these two, which cost less without a chain.
+            Change::RequireActive(Loaded { id, renewals }) if is_alone => Self::only_if(sql!(
+                "SELECT CASE WHEN stale = 1 THEN id END FROM grants WHERE id = $1 AND renewals = $2 AND status = 'active'",
                 id,
                 renewals
             )),
-            Change::Spend(Loaded { id, renewals }) => Self::only_if(sql!(
-                "UPDATE grants SET used = used + 1 WHERE id = $1 AND renewals = $2 AND status = 'active' AND used < uses RETURNING stale",
+            Change::Spend(Loaded { id, renewals }) if is_alone => Self::only_if(sql!(
+                "UPDATE grants SET used = used + 1 WHERE id = $1 AND renewals = $2 AND status = 'active' AND used < uses \
+                 RETURNING CASE WHEN stale = 1 THEN id END",
                 id,
                 renewals,
             )),
-            Change::Continue { grant, seq, call } => Self::only_if(sql!(
-                "UPDATE evidence SET open_call = NULL WHERE seq = $1 AND substr(open_call, 1, 32) = substr($2, 1, 32) \
-                 AND EXISTS (SELECT 1 FROM grants WHERE id = $3 AND renewals = $4 AND status = 'active') \
-                 RETURNING (SELECT stale FROM grants WHERE id = $3)",
+            Change::RequireSame(grant) => {
+                Self::only_if(on_chain!(with(grant, rests_on), Need::Same, "SELECT stale_ids FROM held"))
+            }
+            Change::RequireActive(grant) => {
+                Self::only_if(on_chain!(with(grant, rests_on), Need::Active, "SELECT stale_ids FROM held"))
+            }
+            Change::Spend(grant) => Self::only_if(on_chain!(
+                with(grant, rests_on),
+                Need::UseLeft,
+                "UPDATE grants SET used = used + 1 WHERE id = ANY($1) AND uses IS NOT NULL AND EXISTS (SELECT 1 FROM held) \
+                 RETURNING (SELECT string_agg(marked.id, ' ') FROM grants AS marked WHERE marked.id = ANY($1) AND marked.stale = 1)",
+            )),
+            Change::Continue { grant, seq, call } => Self::only_if(on_chain!(
+                with(grant, rests_on),
+                Need::Active,
+                "UPDATE evidence SET open_call = NULL WHERE seq = $5 AND substr(open_call, 1, 32) = substr($6, 1, 32) \
+                 AND EXISTS (SELECT 1 FROM held) RETURNING (SELECT stale_ids FROM held)",
                 seq,
                 call,
-                grant.id,
-                grant.renewals,
             )),
             Change::ClaimSession { id, holder, is_new } => Self::only_if(sql!(
                 "INSERT INTO sessions VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET recipient = $2, grant_id = $3 \
@@ -132,6 +177,7 @@ impl From<Change> for Write {
                 holder.grant_id,
                 u64::from(is_new),
             )),
+            Change::Reschedule { id, from, to } => notices::reschedule(id, from, to),
             Change::EndSession { id } => Self::of(vec![sql!("DELETE FROM sessions WHERE id = $1", id)]),
         }
     }
@@ -153,11 +199,13 @@ pub fn add_subject(grant: &NewGrant) -> impl Iterator<Item = Statement> {
     grant.subject.names().into_iter().map(add)
 }
 
-fn add_grant(grant: NewGrant) -> Statement {
-    sql!(
-        "INSERT INTO grants (id, status, uses, expires_at, recipient, source, definition, requested_by, idempotency_key, counter, size, body, used, issued_after) \
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0, (SELECT seq FROM checkpoints ORDER BY position DESC LIMIT 1)) \
-         ON CONFLICT DO NOTHING RETURNING used",
+fn add_grant(grant: NewGrant, rests_on: Vec<Loaded>) -> Statement {
+    on_chain!(
+        rests_on,
+        Need::Active,
+        "INSERT INTO grants (id, status, uses, expires_at, recipient, source, definition, requested_by, idempotency_key, counter, size, body, rests_on, used, issued_after) \
+         SELECT $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, 0, (SELECT seq FROM checkpoints ORDER BY position DESC LIMIT 1) \
+         FROM held WHERE true ON CONFLICT DO NOTHING RETURNING used",
         grant.id,
         grant.status.code(),
         grant.uses,
@@ -170,5 +218,6 @@ fn add_grant(grant: NewGrant) -> Statement {
         grant.counter,
         grant.body.len() as u64,
         grant.body,
+        grant.parent,
     )
 }

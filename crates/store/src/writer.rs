@@ -27,10 +27,14 @@ use crate::{
 const BUSY: usize = 12;
 const GATHER: Duration = Duration::from_micros(250);
 
-type Outcome = Result<Option<u64>, Error>;
+/// How often a short reserve is looked for.
+const LOOK_AT_RESERVE: Duration = Duration::from_secs(2);
+
+/// For each write, the number of the log's last record after it, or None if its condition did not hold.
+type Outcome = Result<Vec<Option<u64>>, Error>;
 
 enum Job {
-    Write { entry: Box<Write>, queued_at: Instant, reply: oneshot::Sender<Outcome> },
+    Write { writes: Vec<Write>, queued_at: Instant, reply: oneshot::Sender<Outcome> },
     Close(oneshot::Sender<Outcome>),
 }
 
@@ -49,14 +53,24 @@ impl Writer {
     pub fn start(committer: Committer) -> Result<Self, Error> {
         let (queue, waiting) = mpsc::channel(MAX_QUEUED);
         let writer = Self { queue, failing: Arc::default() };
-        let worker = Worker { committer, runtime: Handle::current(), failing: writer.failing.clone() };
+        let worker = Worker {
+            committer,
+            runtime: Handle::current(),
+            failing: writer.failing.clone(),
+            reserve_seen_at: Instant::now(),
+        };
         let work = move || worker.serve(waiting);
         thread::Builder::new().name("regrant-store".into()).spawn(work).map_err(Error::internal)?;
         Ok(writer)
     }
 
-    pub async fn commit(&self, entry: Write) -> Outcome {
-        self.ask(|reply| Job::Write { entry: entry.into(), queued_at: Instant::now(), reply }).await
+    pub async fn commit(&self, write: Write) -> Result<Option<u64>, Error> {
+        Ok(self.commit_together(vec![write]).await?.pop().flatten())
+    }
+
+    /// In one transaction.
+    pub async fn commit_together(&self, writes: Vec<Write>) -> Outcome {
+        self.ask(|reply| Job::Write { writes, queued_at: Instant::now(), reply }).await
     }
 
     /// Commits what is waiting, and then closes the database.
@@ -85,6 +99,7 @@ struct Worker {
     committer: Committer,
     runtime: Handle,
     failing: Arc<AtomicBool>,
+    reserve_seen_at: Instant,
 }
 
 impl Worker {
@@ -103,10 +118,10 @@ impl Worker {
                     Job::Write { queued_at, reply, .. } if queued_at.elapsed() > QUEUE_TIME => {
                         drop(reply.send(Err(too_late())));
                     }
-                    Job::Write { entry, reply, .. } => {
-                        bytes += entry.size();
-                        entries.push(*entry);
-                        replies.push(reply);
+                    Job::Write { writes, reply, .. } => {
+                        bytes += writes.iter().map(Write::size).sum::<usize>();
+                        replies.push((entries.len()..entries.len() + writes.len(), reply));
+                        entries.extend(writes);
                     }
                 }
                 let has_room = entries.len() < GROUP_ENTRIES && bytes < GROUP_BYTES;
@@ -116,16 +131,26 @@ impl Worker {
             let outcomes = if entries.is_empty() { Vec::new() } else { self.commit(entries) };
             // From inside the runtime, so that waking them all takes one wake-up of a thread.
             self.runtime.spawn(async move {
-                replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(outcome)));
+                for (places, reply) in replies {
+                    drop(reply.send(outcomes.get(places).unwrap_or_default().iter().cloned().collect()));
+                }
             });
         }
         let closed = self.committer.database.close();
         // The head file is released first, so that whoever asked can open the store again.
         drop(self);
-        closing.map(|reply| reply.send(closed.map(|()| None)));
+        closing.map(|reply| reply.send(closed.map(|()| Vec::new())));
     }
 
-    fn commit(&mut self, entries: Vec<Write>) -> Vec<Outcome> {
+    fn can_refill_reserve(&mut self) -> bool {
+        if self.reserve_seen_at.elapsed() < LOOK_AT_RESERVE {
+            return false;
+        }
+        self.reserve_seen_at = Instant::now();
+        self.committer.database.can_refill_reserve()
+    }
+
+    fn commit(&mut self, entries: Vec<Write>) -> Vec<Result<Option<u64>, Error>> {
         let count = entries.len();
         let (places, urgent): (Vec<usize>, Vec<Write>) = entries
             .iter()
@@ -135,7 +160,7 @@ impl Worker {
             .unzip();
         let result = self.runtime.block_on(self.committer.commit(entries));
         let was_failing = self.failing.swap(result.is_err(), Ordering::Relaxed);
-        if was_failing && result.is_ok() {
+        if result.is_ok() && (was_failing || self.can_refill_reserve()) {
             // The outage may have used some of it.
             self.committer.database.keep_reserve();
         }

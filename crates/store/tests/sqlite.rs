@@ -36,6 +36,7 @@ fn issue(id: &str, status: Status, uses: Option<u64>) -> Change {
         expires_at: Timestamp::MAX,
         source: "roles".to_owned(),
         subject: "agent".into(),
+        parent: None,
         definition: 1,
         recipient: "agent".to_owned(),
         requested_by: "ops".to_owned(),
@@ -69,7 +70,12 @@ async fn nothing_that_needs_a_grant_active_follows_its_revocation_even_in_one_gr
     let folder = tempfile::tempdir().unwrap();
     let store = open(folder.path()).await.unwrap();
     commit(&store, issue("g", Status::Pending, Some(9))).await.unwrap();
-    let approve = || Change::Approve { grant_id: "g".to_owned(), key: "ops".to_owned(), approver: None };
+    let approve = || Change::Approve {
+        grant_id: "g".to_owned(),
+        key: "ops".to_owned(),
+        approver: None,
+        approved_with: None,
+    };
     let changes = [spend(), approve(), spend(), revoke(), spend(), approve(), revoke()];
     let numbers = join_all(changes.map(|change| commit(&store, change))).await;
     assert_eq!(numbers, [None, Some(2), Some(3), Some(4), None, None, None]);
@@ -92,7 +98,7 @@ async fn a_recorded_time_past_a_grants_expiry_turns_down_what_needs_it_in_date()
     let store = open(folder.path()).await.unwrap();
     let now = Timestamp::now();
     let lifetime = Lifetime { issued_after: 0, expires_at: now + SignedDuration::from_mins(5) };
-    let in_date = || Entry { lifetime: Some(lifetime), ..recorded(Change::Nothing, now) };
+    let in_date = || Entry { lifetimes: vec![lifetime], ..recorded(Change::Nothing, now) };
     assert!(store.commit(in_date()).await.unwrap().is_some());
     store.commit(recorded(Change::Nothing, lifetime.expires_at)).await.unwrap();
     assert!(store.commit(in_date()).await.unwrap().is_none());

@@ -17,6 +17,7 @@ pub fn module() -> String {
         ("MAX_READING", limits::MAX_READING as u64),
         ("MAX_REQUEST", limits::MAX_REQUEST as u64),
         ("MAX_REFERENCE", limits::MAX_REFERENCE as u64),
+        ("MAX_CHAIN", limits::MAX_CHAIN as u64),
         ("MAX_PAGE", limits::MAX_PAGE.into()),
         ("MAX_DEPTH", regrant_json::MAX_DEPTH as u64),
         ("MAX_TTL_HOURS", limits::MAX_TTL_HOURS.into()),

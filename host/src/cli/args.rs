@@ -7,7 +7,12 @@ use jiff::Timestamp;
 use regrant_core::evidence::KINDS;
 use serde_json::value::RawValue;
 
-use crate::{Decision, Error, Json, State, config::McpApproval, evidence::typed_time, source::Subject};
+use crate::{
+    Decision, Error, Json, State,
+    config::{McpApproval, values::Recheck},
+    evidence::typed_time,
+    source::Subject,
+};
 
 /// Checks that the facts behind an AI agent's grant still hold, at the moment of use.
 #[derive(Parser)]
@@ -101,6 +106,11 @@ pub enum Command {
                             regrant issue --recipient agent:a --scope tool:refund --source roles --ttl 15m --bind /amount=40 --uses 1"
     )]
     Issue(Issue),
+    /// Hand part of a delegable grant to another agent, and print the new token
+    #[command(
+        after_help = "It needs only a checker key.\n\nExample:\n  REGRANT_GRANT=$TOKEN regrant delegate --recipient agent:reader --scope read:tickets --ttl 10m"
+    )]
+    Delegate(Delegate),
     /// Check a call; the exit code is the decision
     #[command(
         after_help = "Example:\n  regrant check --token \"$TOKEN\" --recipient agent:worker-3 --scope read:credentials:dev"
@@ -108,13 +118,16 @@ pub enum Command {
     Check(Check),
     /// Approve a pending grant, if its source still says the same
     #[command(
-        after_help = "Example:\n  regrant grants --status pending\n  regrant approve GRANT_ID --approver \"$USER\""
+        after_help = "Example:\n  regrant grants --status pending\n  regrant approve GRANT_ID --approver \"$USER\"\n  REGRANT_APPROVER=$TOKEN regrant approve GRANT_ID"
     )]
     Approve {
         grant_id: String,
         /// Who approves, for the evidence
         #[arg(long, value_name = "NAME")]
         approver: Option<String>,
+        /// The token of your grant to approve, which needs no key. Other users can see a command's arguments, so prefer the variable
+        #[arg(long, env = "REGRANT_APPROVER", hide_env_values = true, conflicts_with = "approver")]
+        token: Option<String>,
     },
     /// Give a grant a new snapshot, its source's present rules and a new lifetime, under the same token
     #[command(
@@ -128,9 +141,11 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = past_time)]
         since: Option<Timestamp>,
     },
-    /// Revoke a grant, or turn down a pending one
-    #[command(after_help = "Example:\n  regrant revoke GRANT_ID")]
-    Revoke { grant_id: String },
+    /// Revoke a grant, or all that someone holds, with all that rests on them; or turn down a pending one
+    #[command(
+        after_help = "Examples:\n  regrant revoke GRANT_ID\n  regrant revoke --subject alice --dry-run\n  regrant revoke --recipient agent:worker-3"
+    )]
+    Revoke(Revoke),
     /// List grants, or show one with its bound arguments and its snapshot
     #[command(after_help = "Examples:\n  regrant grants --status pending\n  regrant grants GRANT_ID")]
     Grants(Grants),
@@ -190,6 +205,9 @@ pub struct Mcp {
     /// How long a call may wait and then be made
     #[arg(long, value_name = "DURATION", default_value_t = McpApproval::default_ttl())]
     pub approval_ttl: String,
+    /// Check a running call again this often, such as 30s, and cancel it if it is no longer allowed
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| Recheck::try_from(toml::Value::from(text)))]
+    pub recheck: Option<Recheck>,
     /// The server's command
     #[arg(last = true, required = true)]
     pub command: Vec<String>,
@@ -226,44 +244,83 @@ pub struct Init {
     pub listen: SocketAddr,
 }
 
+/// What is asked for, whatever it is to rest on.
 #[derive(Args)]
-pub struct Issue {
+pub struct Terms {
     /// Who may use the grant
     #[arg(long)]
     pub recipient: String,
     /// What it allows: one or more scopes, separated by spaces
     #[arg(long)]
     pub scope: String,
-    /// Where its facts are read
-    #[arg(long, value_name = "NAME")]
-    pub source: String,
     /// How long it lasts, such as 15m or 72h
     #[arg(long, value_name = "DURATION")]
     pub ttl: String,
-    /// Whom to look up: a string, or a JSON object of strings [default: the recipient]
-    #[arg(long, value_parser = subject)]
-    pub subject: Option<Subject>,
     /// A value that a call's arguments must have, such as /amount=40 or '/to="acme"'
     #[arg(long, value_name = "POINTER=JSON", value_parser = binding)]
     pub bind: Vec<(String, Json)>,
     /// A bound on a call's arguments, such as '{"at":"/amount","max":100}'; it can be repeated, or be a list
     #[arg(long = "limit", visible_alias = "limits", value_name = "JSON", value_parser = json)]
     pub limits: Vec<Json>,
-    /// Its holder may renew it for this long, such as 30d
-    #[arg(long, value_name = "DURATION")]
-    pub renew_for: Option<String>,
     /// How many calls it allows [default: any number, or 1 if pending]
     #[arg(long, value_name = "COUNT")]
     pub uses: Option<u32>,
-    /// Allow nothing until it is approved
+    /// Its holder may delegate from it
     #[arg(long)]
-    pub pending: bool,
+    pub delegable: bool,
     /// Repeating this gives a further token for the same grant
     #[arg(long, value_name = "KEY")]
     pub idempotency_key: Option<String>,
     /// Your own name for the call that it is asked for, by which its record can be found
     #[arg(long, value_name = "TEXT")]
     pub reference: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Issue {
+    #[command(flatten)]
+    pub terms: Terms,
+    /// Where its facts are read
+    #[arg(long, value_name = "NAME")]
+    pub source: String,
+    /// Whom to look up: a string, or a JSON object of strings [default: the recipient]
+    #[arg(long, value_parser = subject)]
+    pub subject: Option<Subject>,
+    /// Its holder may renew it for this long, such as 30d
+    #[arg(long, value_name = "DURATION")]
+    pub renew_for: Option<String>,
+    /// Allow nothing until it is approved
+    #[arg(long)]
+    pub pending: bool,
+    /// Its scope and limits are what its holder may approve; it allows no call itself
+    #[arg(long)]
+    pub may_approve: bool,
+}
+
+#[derive(Args)]
+pub struct Delegate {
+    /// The token of the grant to delegate from. Other users can see a command's arguments, so prefer the variable
+    #[arg(long, visible_alias = "parent", env = "REGRANT_GRANT", hide_env_values = true)]
+    pub token: Option<String>,
+    #[command(flatten)]
+    pub terms: Terms,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("which").required(true))]
+pub struct Revoke {
+    /// The grant
+    #[arg(group = "which")]
+    pub grant_id: Option<String>,
+    /// Every grant that this recipient holds
+    #[arg(long, value_name = "NAME", group = "which")]
+    pub recipient: Option<String>,
+    /// Every grant on this subject
+    #[arg(long, value_name = "NAME", group = "which")]
+    pub subject: Option<String>,
+    /// Show what would be revoked, and revoke nothing
+    #[arg(long, conflicts_with = "grant_id")]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

@@ -73,7 +73,12 @@ fn is_refused(error: &(impl std::error::Error + 'static)) -> bool {
 impl Client {
     /// From the environment, and for what that leaves out, from the configuration.
     pub fn find(config: &Path) -> Result<Self, Failure> {
-        let (url, key) = (variable("REGRANT_URL"), variable("REGRANT_KEY"));
+        Self::find_with(config, None)
+    }
+
+    /// The same, with an approver's token in the key's place, if there is one.
+    pub fn find_with(config: &Path, token: Option<String>) -> Result<Self, Failure> {
+        let (url, key) = (variable("REGRANT_URL"), token.or_else(|| variable("REGRANT_KEY")));
         if !config.exists() {
             let missing = || {
                 Failure::usage(format_args!(

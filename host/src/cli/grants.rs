@@ -1,4 +1,4 @@
-//! `issue`, `check`, `approve`, `revoke` and `grants`.
+//! `issue`, `delegate`, `check`, `approve` and `grants`.
 
 use http::{Method, StatusCode};
 use regrant_sources::net::http::encode;
@@ -13,20 +13,29 @@ use super::{
 use crate::{CheckRequest, Grant, GrantFilter, GrantPage, IssueRequest, Issued, State, Status};
 
 pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome {
-    let args::Issue {
-        recipient,
-        scope,
-        source,
-        ttl,
-        subject,
-        bind,
-        uses,
-        pending,
-        idempotency_key,
-        limits,
-        renew_for,
-        reference,
-    } = options;
+    let args::Issue { terms, source, subject, pending, renew_for, may_approve } = options;
+    ask_for(
+        client,
+        IssueRequest { source, subject, pending, renew_for, may_approve, ..request(terms)? },
+        json,
+    )
+    .await
+}
+
+pub async fn delegate(client: &Client, options: args::Delegate, json: bool) -> Outcome {
+    ask_for(client, IssueRequest { parent: Some(given(options.token)?), ..request(options.terms)? }, json)
+        .await
+}
+
+fn given(token: Option<String>) -> Result<String, Failure> {
+    token
+        .map(|token| token.trim().to_owned())
+        .ok_or_else(|| Failure::usage("set REGRANT_GRANT to the grant's token, or give --token"))
+}
+
+fn request(terms: args::Terms) -> Result<IssueRequest, Failure> {
+    let args::Terms { recipient, scope, ttl, bind, uses, idempotency_key, limits, delegable, reference } =
+        terms;
     let limits: Vec<&str> = limits
         .iter()
         .map(|limit| limit.get().trim())
@@ -40,23 +49,34 @@ pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome
     let request = IssueRequest {
         recipient,
         scope,
-        source,
         ttl: Some(ttl),
-        ttl_hours: None,
-        subject,
         bind,
         uses,
-        pending,
         idempotency_key,
         limits,
-        renew_for,
+        delegable,
         reference,
+        ..IssueRequest::default()
     };
     if request.bind.len() < count {
         return Err(Failure::usage("--bind names the same pointer twice"));
     }
+    Ok(request)
+}
+
+async fn ask_for(client: &Client, request: IssueRequest, json: bool) -> Outcome {
     let issued: Issued =
-        client.ask(Method::POST, "/v1/grants", Some(&request), &[StatusCode::CREATED]).await??;
+        match client.ask(Method::POST, "/v1/grants", Some(&request), &[StatusCode::CREATED]).await? {
+            Err(Problem { record: Some(record), .. }) if json => {
+                return show::json(&record).map(|()| exit_code(record.decision));
+            }
+            // Not on standard output, where a shell would take it for the token.
+            Err(Problem { record: Some(record), .. }) => {
+                show::note(format_args!("Not delegated: {}", show::record(&record)));
+                return Ok(exit_code(record.decision));
+            }
+            answer => answer?,
+        };
     if json {
         return show::json(&issued).map(|()| 0);
     }
@@ -67,11 +87,9 @@ pub async fn issue(client: &Client, options: args::Issue, json: bool) -> Outcome
 
 pub async fn check(client: &Client, options: args::Check, json: bool) -> Outcome {
     let args::Check { token, recipient, scope, arguments, continues, reference } = options;
-    let token =
-        token.ok_or_else(|| Failure::usage("set REGRANT_GRANT to the grant's token, or give --token"))?;
     let record = client
         .check(&CheckRequest {
-            token: Some(token.trim().to_owned()),
+            token: Some(given(token)?),
             recipient,
             scope,
             arguments,
@@ -83,6 +101,7 @@ pub async fn check(client: &Client, options: args::Check, json: bool) -> Outcome
     Ok(if record.allows() { 0 } else { exit_code(record.decision) })
 }
 
+/// With an approver's token, that is the client's credential.
 pub async fn approve(client: &Client, grant_id: &str, approver: Option<String>, json: bool) -> Outcome {
     let (path, body) = (format!("/v1/grants/{}/approve", encode(grant_id)), json!({ "approver": approver }));
     match client.ask(Method::POST, &path, Some(&body), &[StatusCode::OK]).await? {
@@ -96,15 +115,6 @@ pub async fn approve(client: &Client, grant_id: &str, approver: Option<String>, 
         }
         answer => print(&answer?, json),
     }
-}
-
-pub async fn revoke(client: &Client, grant_id: &str, json: bool) -> Outcome {
-    print(
-        &client
-            .ask(Method::DELETE, &format!("/v1/grants/{}", encode(grant_id)), None::<&()>, &[StatusCode::OK])
-            .await??,
-        json,
-    )
 }
 
 pub async fn list(client: &Client, options: args::Grants, json: bool) -> Outcome {
@@ -164,6 +174,13 @@ pub fn describe(grant: &Grant) -> String {
         field("source", &format!("{}, subject {}", grant.source, grant.subject)),
         field("expires", &format!("{:.0}", grant.expires_at)),
     ];
+    lines.extend(grant.parent.as_ref().map(|parent| field("parent", parent)));
+    lines.extend(grant.delegable.then(|| field("delegable", "its holder may delegate from it")));
+    lines.extend(
+        grant
+            .may_approve
+            .then(|| field("approves", "requests within its scope and limits; it allows no call")),
+    );
     lines.extend(grant.renewed_at.map(|time| field("renewed", &format!("{time:.0}"))));
     lines
         .extend(grant.renew_until.map(|time| field("renewable", &format!("by its holder, until {time:.0}"))));
@@ -172,7 +189,9 @@ pub fn describe(grant: &Grant) -> String {
         (grant.status == Status::Pending).then(|| field("asked by", &format!("key {}", grant.requested_by))),
     );
     let approver = grant.approver.as_ref().map(|approver| format!("{approver}, with ")).unwrap_or_default();
-    lines.extend(grant.approved_by.as_ref().map(|key| field("approver", &format!("{approver}key {key}"))));
+    let authority = grant.approved_with.as_ref().map(|id| format!("grant {id}"));
+    let authority = authority.or(grant.approved_by.as_ref().map(|key| format!("key {key}")));
+    lines.extend(authority.map(|authority| field("approver", &format!("{approver}{authority}"))));
     let label = |pointer: &str| {
         if pointer.is_empty() {
             "bound arguments".to_owned()

@@ -17,6 +17,7 @@ mod progress;
 mod records;
 mod renew;
 mod report;
+mod revoke;
 mod serve;
 mod show;
 
@@ -75,10 +76,12 @@ fn run(Arguments { command, config, json }: Arguments, kinds: &'static [Kind]) -
             }
             Command::Issue(options) => grants::issue(&client()?, options, json).await,
             Command::Check(options) => grants::check(&client()?, options, json).await,
-            Command::Approve { grant_id, approver } => {
-                grants::approve(&client()?, &grant_id, approver, json).await
+            Command::Delegate(options) => grants::delegate(&client()?, options, json).await,
+            Command::Approve { grant_id, approver, token } => {
+                let client = client::Client::find_with(&config, token.map(|token| token.trim().to_owned()))?;
+                grants::approve(&client, &grant_id, approver, json).await
             }
-            Command::Revoke { grant_id } => grants::revoke(&client()?, &grant_id, json).await,
+            Command::Revoke(options) => revoke::run(&client()?, options, json).await,
             Command::Grants(options) => grants::list(&client()?, options, json).await,
             Command::Audit(command) => audit::run(command, &config, json).await,
             Command::Backup { file } => backup::backup(&config, &file, json),

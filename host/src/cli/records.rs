@@ -102,6 +102,7 @@ pub async fn show(client: &Client, record_id: &str, json: bool) -> Result<(), Fa
         ("time", Some(record.at.to_string())),
         ("key", record.key),
         ("reference", record.reference),
+        ("via", record.via),
         ("grant", record.grant_id),
         ("recipient", record.recipient),
         ("granted to", record.granted_to),

@@ -1,20 +1,17 @@
 //! Output for people. Text from sources, requests and files never reaches the terminal unescaped.
 
 use std::{
-    fmt::{Display, Write as _},
+    fmt::Display,
     io::{self, IsTerminal, Write},
 };
 
 use anstyle::{AnsiColor, Style};
-use icu_properties::{
-    CodePointMapData, CodePointSetData,
-    props::{DefaultIgnorableCodePoint, GeneralCategory, GeneralCategoryGroup},
-};
 use regrant_json::Document;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Failure, changes};
+pub use crate::plain::plain;
 use crate::{Decision, Delta, Record};
 
 pub const BOLD: Style = Style::new().bold();
@@ -41,31 +38,6 @@ pub fn error(message: &str) {
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
-}
-
-/// Writes control, direction and invisible characters as JSON escapes, so that they can neither drive the
-/// terminal nor make an approver see other text than there is. JSON stays the same JSON.
-pub fn plain(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_unseen(c) {
-            c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}"))
-        } else {
-            out.push(c)
-        }
-    }
-    out
-}
-
-/// Whether Unicode says that a character shows as nothing, or as a mere gap.
-fn is_unseen(c: char) -> bool {
-    if c.is_ascii() {
-        return c.is_ascii_control();
-    }
-    let category = CodePointMapData::<GeneralCategory>::new().get(c);
-    matches!(category, GeneralCategory::Control | GeneralCategory::Format)
-        || GeneralCategoryGroup::Separator.contains(category)
-        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
 /// A JSON text on several lines, each safe to print.
@@ -110,6 +82,7 @@ pub fn record(record: &Record) -> String {
     let boundary = record.boundary.as_ref().map(|boundary| format!(", boundary {boundary}"));
     let fields = [
         ("grant", record.grant_id.clone().map(|id| id + &left.unwrap_or_default())),
+        ("via", record.via.as_ref().map(|id| format!("{id}, on which it rests"))),
         ("source", record.source.clone().map(|source| source + &boundary.unwrap_or_default())),
         ("record", record.record_id.clone()),
         ("why", record.detail.clone()),

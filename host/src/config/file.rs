@@ -88,7 +88,9 @@ fn holds_secret(key: &str, value: &DeValue<'_>, in_credentials: bool) -> bool {
             holds_secret(
                 &name,
                 value.get_ref(),
-                key == "secret_query" || (key == "headers" && is_credential_header(&name)),
+                key == "secret_query"
+                    || (key == "notify" && name == "url")
+                    || (key == "headers" && is_credential_header(&name)),
             )
         }),
         _ => false,

@@ -8,7 +8,7 @@ use regrant_sources::net::http::parse_url;
 use serde::Deserialize;
 use url::Url;
 
-use super::{fields::fields_of, section::Section};
+use super::{fields::fields_of, section::Section, values::Recheck};
 use crate::{
     Error,
     layer::single_header,
@@ -95,6 +95,7 @@ pub struct McpTools {
     /// Those whose scope is not `tool:NAME`.
     pub scopes: BTreeMap<String, String>,
     pub approval: Option<McpApproval>,
+    pub recheck: Option<Recheck>,
 }
 
 /// The tools of which each call needs a grant of its own, which someone approves.
@@ -116,14 +117,18 @@ impl McpApproval {
 }
 
 impl McpTools {
-    pub fn new(scopes: BTreeMap<String, String>, approval: Option<McpApproval>) -> Result<Self, Error> {
+    pub fn new(
+        scopes: BTreeMap<String, String>,
+        approval: Option<McpApproval>,
+        recheck: Option<Recheck>,
+    ) -> Result<Self, Error> {
         for (tool, scope) in &scopes {
             check_scope(scope).map_err(|error| error.within(&format!("scopes.{tool}")))?;
         }
         if let Some(approval) = &approval {
             Ttl::parse(&approval.ttl).map_err(|error| error.within("approval.ttl"))?;
         }
-        Ok(Self { scopes, approval })
+        Ok(Self { scopes, approval, recheck })
     }
 }
 
@@ -152,6 +157,7 @@ struct McpSettings {
     #[serde(default)]
     recipient_from_grant: bool,
     approval: Option<McpApproval>,
+    recheck: Option<Recheck>,
     #[serde(default)]
     scopes: BTreeMap<String, String>,
     #[serde(default)]
@@ -184,7 +190,7 @@ impl McpFront {
             ca_file: settings.ca_file.map(|path| folder.join(path)),
             headers: settings.headers.into_iter().map(header).collect::<Result<_, _>>()?,
             recipient,
-            tools: McpTools::new(settings.scopes, settings.approval)?,
+            tools: McpTools::new(settings.scopes, settings.approval, settings.recheck)?,
             origins: settings.origins,
         })
     }

@@ -7,6 +7,7 @@ mod file;
 mod gateways;
 mod keys;
 mod kinds;
+mod notify;
 mod section;
 mod signing;
 mod sources;
@@ -38,6 +39,7 @@ use crate::{
 pub(crate) use self::{
     gateways::{Family, ForwardAuth, McpApproval, McpFront, McpTools},
     keys::{Key, Role},
+    notify::Notify,
     section::invalid_field,
     state::State,
 };
@@ -55,6 +57,7 @@ pub struct Config {
     pub(crate) public_url: Option<String>,
     pub(crate) tls: Option<Tls>,
     pub(crate) retention: Option<Retention>,
+    pub(crate) notify: Option<Notify>,
     /// Serve beyond loopback without TLS.
     pub(crate) allow_plaintext: bool,
     pub(crate) keys: Vec<Key>,
@@ -102,6 +105,7 @@ impl Config {
             .keys
             .iter()
             .filter_map(|key| key.secret_file.clone())
+            .chain(config.notify.iter().filter_map(|notify| notify.secret_file.clone()))
             .chain(config.tls.iter().map(|tls| tls.key_file.clone()));
         let mut paths = vec![(
             path.to_owned(),
@@ -111,6 +115,9 @@ impl Config {
         paths.extend(
             config.mcp.values().filter_map(|front| Some((front.ca_file.clone()?, Protect::Contents))),
         );
+        paths.extend(
+            config.notify.iter().filter_map(|notify| Some((notify.ca_file.clone()?, Protect::Contents))),
+        );
         paths.extend(config.retention.iter().map(|retention| (retention.folder.clone(), Protect::Contents)));
         config.own_files =
             paths.iter().try_fold(config.own_files, |files, (path, protect)| files.with(path, *protect))?;
@@ -118,7 +125,7 @@ impl Config {
     }
 
     fn read(mut section: Section<'_>, file: ConfigFile) -> Result<Self, Error> {
-        let tables = ["tls", "retention", "agent", "keys", "sources", "forward_auth", "mcp"];
+        let tables = ["tls", "retention", "notify", "agent", "keys", "sources", "forward_auth", "mcp"];
         section.allow(&[fields_of::<Server>(), &tables, fields_of::<state::Settings>()].concat())?;
         let agent = section
             .take_each("agent", agent)?
@@ -128,6 +135,7 @@ impl Config {
         let folder = section.folder;
         let tls = section.take_each("tls", Section::into_struct::<Tls>)?.pop();
         let retention = section.take_each("retention", Section::into_struct::<Retention>)?.pop();
+        let notify = section.take_each("notify", Notify::read)?.pop();
         let Server { listen, public_url, allow_plaintext, max_waiting, max_memory } =
             section.take_fields()?;
         if let Some(0 | 1_048_577..) = max_waiting {
@@ -146,6 +154,7 @@ impl Config {
             }),
             retention: retention
                 .map(|retention| Retention { folder: folder.join(retention.folder), ..retention }),
+            notify,
             allow_plaintext,
             keys: section.take_each("keys", Key::read)?,
             sources: section.take_named("sources", |source| sources::read(source, &agent))?,
@@ -207,6 +216,7 @@ impl Config {
 
     pub(crate) fn definitions(&self) -> Definitions {
         let own = Definitions::default().protect(self.own_files.clone());
+        let own = if self.notify.is_some() { own.notify() } else { own };
         self.sources
             .iter()
             .fold(own, |all, (name, (source, policy))| all.source(name, source.clone(), policy.clone()))

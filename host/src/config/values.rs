@@ -95,6 +95,20 @@ impl TryFrom<toml::Value> for Age {
     }
 }
 
+/// How often a running call is checked again.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Recheck(pub Duration);
+
+impl TryFrom<toml::Value> for Recheck {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, &'static str> {
+        let every = duration(&value).filter(|every| (100..=86_400_000).contains(&every.as_millis()));
+        every.map(Self).ok_or("expected a duration from 100ms to 24h, such as \"30s\"")
+    }
+}
+
 /// None unless it is a duration above zero.
 fn duration(value: &toml::Value) -> Option<Duration> {
     let milliseconds = parse_duration(value.as_str()?).ok()?;

@@ -14,14 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Shared,
-    caller::{Auditor, Caller, Checker, Issuer, forbidden},
+    caller::{ApproverToken, Auditor, Caller, Checker, Issuer, OrApprover, forbidden},
     host::Way,
     json,
     problem::Problem,
 };
 use crate::{
-    CheckRequest, Coverage, Error, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Record, State,
-    config::Role, layer::record_response, source::Subject,
+    CheckRequest, Coverage, Error, Grant, GrantFilter, GrantPage, IssueRequest, Issued, Record,
+    RevokeRequest, Revoked, State, config::Role, layer::record_response, source::Subject,
 };
 
 pub type GrantId = Result<Path<String>, PathRejection>;
@@ -70,13 +70,18 @@ pub struct Introspection {
     pub source: String,
     pub subject: Subject,
     pub state: State,
+    /// It allows no call: it says what its holder may approve.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_approve: bool,
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
 }
 
 impl From<Grant> for Introspection {
-    fn from(Grant { grant_id, recipient, scope, source, subject, state, expires_at, .. }: Grant) -> Self {
-        Self { grant_id, recipient, scope, source, subject, state, expires_at }
+    fn from(
+        Grant { grant_id, recipient, scope, source, subject, state, may_approve, expires_at, .. }: Grant,
+    ) -> Self {
+        Self { grant_id, recipient, scope, source, subject, state, may_approve, expires_at }
     }
 }
 
@@ -88,7 +93,7 @@ pub async fn introspect(host: Shared, Checker(caller): Checker, body: Body) -> R
     Ok(json::respond(StatusCode::OK, &Introspection::from(grant)))
 }
 
-/// Issue a grant. A checker key may only ask for a pending one, on the sources in its `requests`.
+/// Issue a grant. A checker key may only delegate, or ask for a pending one on the sources in its `requests`.
 #[utoipa::path(post, path = "/v1/grants", request_body = IssueRequest, responses((status = 201, description = "Issued", body = Issued)))]
 pub async fn issue(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
     let body = host.body(body).await?;
@@ -104,8 +109,10 @@ pub async fn issue(host: Shared, Checker(caller): Checker, body: Body) -> Result
 
 /// Why a key may not make a request, if it may not.
 fn why_forbidden(host: &Shared, Caller(key): &Caller, request: &IssueRequest) -> Option<String> {
-    if key.role == Role::Issuer {
+    if key.role == Role::Issuer || request.parent.is_some() {
         None
+    } else if request.delegable || request.may_approve {
+        Some("a checker key may not ask for a grant that is delegable or may approve".to_owned())
     } else if !(request.pending && key.requests.contains(&request.source)) {
         Some("a checker key may only ask for a pending grant, on a source in its `requests`".to_owned())
     } else if !host.gate.may_choose_subject(request) {
@@ -119,57 +126,69 @@ fn why_forbidden(host: &Shared, Caller(key): &Caller, request: &IssueRequest) ->
     }
 }
 
-/// List grants, newest first. Needs an issuer or an auditor key.
+/// List grants, newest first. Needs an issuer or an auditor key. An approver's token lists the requests that it covers.
 #[utoipa::path(get, path = "/v1/grants", params(GrantFilter), responses((status = 200, description = "A page", body = GrantPage)))]
 pub async fn list(
     host: Shared,
-    Auditor(caller): Auditor,
+    caller: OrApprover<Auditor>,
     filter: Result<Query<GrantFilter>, QueryRejection>,
 ) -> Result<Response, Problem> {
-    Ok(json::respond(StatusCode::OK, &host.gate.grants(&query(filter)?).await.map_err(caller.problem())?))
+    let filter = query(filter)?;
+    let page = match caller {
+        OrApprover::Key(Auditor(caller)) => host.gate.grants(&filter).await.map_err(caller.problem())?,
+        OrApprover::Approver(approver) => {
+            host.gate.approver(&approver.token).await?.requests(&filter).await?
+        }
+    };
+    Ok(json::respond(StatusCode::OK, &page))
 }
 
-/// Show a grant. Needs an issuer or an auditor key.
+/// Show a grant. Needs an issuer or an auditor key, or the token of an approver whose request it is.
 #[utoipa::path(get, path = "/v1/grants/{grant_id}", params(("grant_id" = String, Path)), responses(
     (status = 200, description = "The grant", body = Grant),
 ))]
-pub async fn show(host: Shared, Auditor(caller): Auditor, path: GrantId) -> Result<Response, Problem> {
-    Ok(json::respond(StatusCode::OK, &host.gate.grant(&id(path)?).await.map_err(caller.problem())?))
+pub async fn show(host: Shared, caller: OrApprover<Auditor>, path: GrantId) -> Result<Response, Problem> {
+    let grant = match caller {
+        OrApprover::Key(Auditor(caller)) => host.gate.grant(&id(path)?).await.map_err(caller.problem())?,
+        OrApprover::Approver(approver) => {
+            host.gate.approver(&approver.token).await?.request(&id(path)?).await?
+        }
+    };
+    Ok(json::respond(StatusCode::OK, &grant))
 }
 
-/// Revoke a grant, or turn down a pending one. Needs an issuer key.
+/// Revoke a grant and all that rest on it. Needs an issuer key. An approver's token turns down a request that it covers.
 #[utoipa::path(delete, path = "/v1/grants/{grant_id}", params(("grant_id" = String, Path)), responses(
     (status = 200, description = "Revoked", body = Grant),
 ))]
-pub async fn revoke(host: Shared, Issuer(caller): Issuer, path: GrantId) -> Result<Response, Problem> {
-    let grant = host.gate.revoke(caller.name(), &id(path)?).await.map_err(caller.problem())?;
-    tracing::info!(key = caller.name(), grant_id = grant.grant_id, "revoked");
+pub async fn revoke(host: Shared, caller: OrApprover<Issuer>, path: GrantId) -> Result<Response, Problem> {
+    let (key, grant) = match &caller {
+        OrApprover::Key(Issuer(caller)) => {
+            (caller.name(), host.gate.revoke(caller.name(), &id(path)?).await.map_err(caller.problem())?)
+        }
+        OrApprover::Approver(ApproverToken { token, name }) => {
+            (name.as_str(), host.gate.approver(token).await?.reject(name, &id(path)?).await?)
+        }
+    };
+    tracing::info!(key, grant_id = grant.grant_id, "revoked");
     Ok(json::respond(StatusCode::OK, &grant))
 }
 
-#[derive(Default, Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Approval {
-    /// The person who approves, for the evidence.
-    approver: Option<String>,
-}
-
-/// Make a pending grant active, if its source still says the same. Needs an issuer key.
-#[utoipa::path(post, path = "/v1/grants/{grant_id}/approve", params(("grant_id" = String, Path)), request_body = Option<Approval>, responses(
-    (status = 200, description = "Active", body = Grant),
-))]
-pub async fn approve(
-    host: Shared,
-    Issuer(caller): Issuer,
-    path: GrantId,
-    body: Body,
-) -> Result<Response, Problem> {
-    let body = host.body(body).await?;
-    let Approval { approver } = json::parse_or_default(&body)?;
-    let grant =
-        host.gate.approve(caller.name(), &id(path)?, approver.as_deref()).await.map_err(caller.problem())?;
-    tracing::info!(key = caller.name(), grant_id = grant.grant_id, "approved");
-    Ok(json::respond(StatusCode::OK, &grant))
+/// Revoke all of a recipient's or a subject's grants, and all that rest on them. Needs an issuer key.
+#[utoipa::path(post, path = "/v1/revoke", request_body = RevokeRequest, responses((status = 200, description = "What was revoked, or would be", body = Revoked)))]
+pub async fn revoke_all(host: Shared, Issuer(caller): Issuer, body: Body) -> Result<Response, Problem> {
+    let request: RevokeRequest = json::parse(&host.body(body).await?)?;
+    let revoked = host.gate.revoke_all(caller.name(), &request).await.map_err(caller.problem())?;
+    if !revoked.dry_run {
+        tracing::info!(
+            key = caller.name(),
+            recipient = request.recipient,
+            subject = request.subject,
+            count = revoked.count,
+            "revoked"
+        );
+    }
+    Ok(json::respond(StatusCode::OK, &revoked))
 }
 
 /// Whether the host can take requests, which it can if its store works.

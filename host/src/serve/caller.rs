@@ -87,6 +87,42 @@ impl FromRequestParts<Arc<Host>> for Caller {
     }
 }
 
+/// A request with what an extractor of keys takes, or else with the token of a grant that may approve.
+pub enum OrApprover<T> {
+    Key(T),
+    Approver(ApproverToken),
+}
+
+/// It has not been found to hold yet.
+pub struct ApproverToken {
+    pub token: String,
+    /// What evidence has in the place of a key's name. No key's name has a colon.
+    pub name: String,
+}
+
+impl<T: FromRequestParts<Arc<Host>, Rejection = Problem> + Send> FromRequestParts<Arc<Host>>
+    for OrApprover<T>
+{
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, host: &Arc<Host>) -> Result<Self, Problem> {
+        let refusal = match T::from_request_parts(parts, host).await {
+            Ok(key) => return Ok(Self::Key(key)),
+            Err(refusal) => refusal,
+        };
+        let Some(token) = bearer(&parts.headers).filter(|token| token.starts_with("rg_")) else {
+            return Err(refusal);
+        };
+        match host.gate.introspect(token).await? {
+            Some(grant) if grant.may_approve => Ok(Self::Approver(ApproverToken {
+                token: token.to_owned(),
+                name: format!("grant:{}", grant.grant_id),
+            })),
+            _ => Err(refusal),
+        }
+    }
+}
+
 /// Makes a type an extractor that takes the keys of some roles.
 macro_rules! needs_role {
     ($extractor:ident, $roles:pat, $refusal:literal) => {

@@ -6,17 +6,16 @@ use std::{
     time::Instant,
 };
 
-use regrant_gate::{NotRenewed, renewing, support::mutex::lock};
+use regrant_gate::{NotRenewed, limits::NAMED_PATHS, renewing, support::mutex::lock};
 use tokio::task::JoinSet;
 
-use super::{body, body::Bodies, caller::Keys, mcp, metrics::Metrics, problem::Problem, retention};
+use super::{
+    body, body::Bodies, caller::Keys, mcp, metrics::Metrics, notify::Webhook, problem::Problem, retention,
+};
 use crate::{
     CheckRequest, Error, Gate, Record,
     config::{Config, ForwardAuth, Retention},
 };
-
-/// A log line names at most this many changed paths.
-const LOGGED_PATHS: usize = 10;
 
 pub type Shared = axum::extract::State<Arc<Host>>;
 
@@ -26,8 +25,8 @@ pub struct Host {
     pub bodies: Bodies,
     pub scheme: &'static str,
     settings: RwLock<Arc<Settings>>,
-    /// Archiving ends when this is dropped.
-    retention: Mutex<Option<JoinSet<()>>>,
+    /// Archiving and notifying end when these are dropped.
+    background: Mutex<Vec<JoinSet<()>>>,
 }
 
 /// What a reload replaces.
@@ -82,9 +81,7 @@ impl Host {
             bodies: Bodies::new(config.budget),
             scheme: if config.tls.is_some() { "https" } else { "http" },
             settings: RwLock::new(Arc::new(Settings::new(&config, None)?)),
-            retention: Mutex::new(
-                config.retention.map(|retention| retention::start(gate.clone(), retention)),
-            ),
+            background: Mutex::new(start(&gate, Webhook::new(&config)?, config.retention)),
             gate,
         })
     }
@@ -93,9 +90,9 @@ impl Host {
         self.settings.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub fn put_in_force(&self, settings: Settings, retention: Option<Retention>) {
+    pub fn put_in_force(&self, settings: Settings, webhook: Option<Webhook>, retention: Option<Retention>) {
         *self.settings.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(settings);
-        *lock(&self.retention) = retention.map(|retention| retention::start(self.gate.clone(), retention));
+        *lock(&self.background) = start(&self.gate, webhook, retention);
     }
 
     /// The body of a caller who has shown a key.
@@ -126,6 +123,11 @@ impl Host {
     }
 }
 
+fn start(gate: &Gate, webhook: Option<Webhook>, retention: Option<Retention>) -> Vec<JoinSet<()>> {
+    let archiving = retention.map(|retention| retention::start(gate.clone(), retention));
+    archiving.into_iter().chain(webhook.map(|webhook| webhook.start(gate.clone()))).collect()
+}
+
 fn log(key: &str, request: &CheckRequest, record: &Record) {
     let (record_id, grant_id, source) =
         (record.record_id.as_deref(), record.grant_id.as_deref(), record.source.as_deref());
@@ -136,7 +138,7 @@ fn log(key: &str, request: &CheckRequest, record: &Record) {
         // Anyone can cause these, so they must not fill a disk by way of the log either.
         tracing::debug!(decision, reason, key, "refused");
     } else {
-        let changed: Vec<&str> = record.changed.iter().take(LOGGED_PATHS).map(String::as_str).collect();
+        let changed: Vec<&str> = record.changed.iter().take(NAMED_PATHS).map(String::as_str).collect();
         tracing::info!(
             decision,
             reason,
@@ -144,6 +146,7 @@ fn log(key: &str, request: &CheckRequest, record: &Record) {
             grant_id,
             source,
             record_id,
+            via = record.via,
             recipient = request.recipient,
             scope = request.scope,
             changed = (!changed.is_empty()).then(|| changed.join(" ")),

@@ -75,3 +75,15 @@ pub const MAX_SUBSCRIBED: usize = 100;
 
 /// A proxy that has just started passes over this many of a call's earlier approvals at a time, each with a request.
 pub const MAX_REPEATS: usize = 100;
+
+/// With `recheck`, a call whose client has hung up is watched for this long, in case it resumes the stream.
+pub const WATCH_ABANDONED: Duration = Duration::from_secs(300);
+
+/// How long the receiver of a notice has to answer. Standard Webhooks suggests 15 to 30 seconds.
+pub const NOTIFY_TIME: Duration = Duration::from_secs(15);
+
+/// A notice is sent again after as long as it has waited so far, but within these bounds.
+pub const NOTIFY_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(3600));
+
+/// After this long, a notice is given up. A weekend's outage loses none.
+pub const NOTIFY_FOR: Duration = Duration::from_secs(3 * 86_400);

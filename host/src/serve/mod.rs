@@ -2,6 +2,7 @@
 
 mod answers;
 pub(crate) mod api;
+mod approval;
 mod audit;
 mod authzen;
 mod body;
@@ -15,6 +16,7 @@ pub(crate) mod limits;
 mod listen;
 pub(crate) mod mcp;
 mod metrics;
+mod notify;
 mod openapi;
 mod problem;
 pub(crate) mod renewal;
@@ -44,13 +46,13 @@ pub struct Server {
 }
 
 impl Server {
-    /// It needs a tokio runtime if the configuration has `[retention]`.
+    /// It needs a tokio runtime if the configuration has `[retention]` or `[notify]`.
     pub fn new(gate: Gate, config: Config) -> Result<Self, Error> {
         let fixed_settings = config.fixed_settings();
         Ok(Self { host: Arc::new(Host::new(gate, config)?), fixed_settings })
     }
 
-    /// Takes up the keys, the sources, the gateways and the retention of a configuration, and the certificate too if
+    /// Takes up the keys, the sources, the gateways, the webhook and the retention of a configuration, and the certificate too if
     /// `certificate` is given. Requests that are under way finish as they began. If it fails, nothing has changed.
     /// It returns how many live grants this redefines, by their source.
     pub async fn reload(
@@ -65,9 +67,10 @@ impl Server {
         let tls = listen::acceptor(&config)?;
         let settings =
             Settings::new(&config, Some(&self.host.settings())).map_err(|error| config.locate(error))?;
+        let webhook = notify::Webhook::new(&config).map_err(|error| config.locate(error))?;
         let redefined =
             self.host.gate.reload(config.definitions()).await.map_err(|error| config.locate(error))?;
-        self.host.put_in_force(settings, config.retention);
+        self.host.put_in_force(settings, webhook, config.retention);
         certificate.inspect(|certificate| certificate.replace(tls));
         Ok(redefined)
     }
@@ -78,7 +81,8 @@ impl Server {
             .route("/v1/check", post(api::check))
             .route("/v1/grants", post(api::issue).get(api::list))
             .route("/v1/grants/{grant_id}", get(api::show).delete(api::revoke))
-            .route("/v1/grants/{grant_id}/approve", post(api::approve))
+            .route("/v1/grants/{grant_id}/approve", post(approval::approve))
+            .route("/v1/revoke", post(api::revoke_all))
             .route("/v1/grants/{grant_id}/renew", post(renewal::by_issuer).get(renewal::preview))
             .route("/v1/renew", post(renewal::by_holder))
             .route("/v1/covers", post(api::covers))

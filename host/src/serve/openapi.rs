@@ -9,13 +9,13 @@ use utoipa::{
     },
 };
 
-use super::{api, audit, authzen, json, metrics, problem::Problem, renewal};
+use super::{api, approval, audit, authzen, json, metrics, problem::Problem, renewal};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Regrant"),
     paths(
-        api::check, api::issue, api::list, api::show, api::revoke, api::approve, api::health,
+        api::check, api::issue, api::list, api::show, api::revoke, api::revoke_all, approval::approve, api::health,
         audit::export, audit::key, audit::prune, audit::records, audit::record, audit::report,
         api::covers, api::introspect, renewal::by_issuer, renewal::preview, renewal::by_holder,
         authzen::evaluation, authzen::evaluations, authzen::metadata, metrics::export,

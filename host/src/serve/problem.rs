@@ -26,7 +26,7 @@ pub struct Problem {
     /// Why the source is unreachable, or why the grant cannot be renewed.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'static str>,
-    /// Why a grant cannot be approved.
+    /// Why a grant cannot be approved or delegated.
     #[serde(skip_serializing_if = "Option::is_none")]
     record: Option<Box<Record>>,
 }
@@ -67,7 +67,9 @@ impl Problem {
             }
             Error::Unreachable(error) => Self { reason: Some(error.outage.code()), ..problem },
             Error::NotRenewable(bar) => Self { reason: Some(bar.code()), ..problem },
-            Error::NotApprovable(record) => Self { record: values.then_some(record), ..problem },
+            Error::NotApprovable(record) | Error::NotDelegable(record) => {
+                Self { record: Some(if values { record } else { record.without_values().into() }), ..problem }
+            }
             _ => problem,
         }
     }
@@ -84,7 +86,13 @@ pub fn classify(error: &Error) -> (StatusCode, &'static str) {
         Error::NotApprovable(record) if record.decision != Decision::RefusedUnreachable => {
             (StatusCode::CONFLICT, "not_approvable")
         }
-        Error::NotApprovable(_) | Error::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unreachable"),
+        Error::NotDelegable(record) if record.decision != Decision::RefusedUnreachable => {
+            (StatusCode::CONFLICT, "not_delegable")
+        }
+        Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+        Error::NotApprovable(_) | Error::NotDelegable(_) | Error::Unreachable(_) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "unreachable")
+        }
         Error::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
         Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
         _ => (StatusCode::INTERNAL_SERVER_ERROR, "gate_failure"),

@@ -184,6 +184,10 @@ pub enum Contradiction {
     NotRenewable,
     /// It lets a BLOCK or an approval through as only observed.
     NotEnforced,
+    /// It leaves out the approver's grant on which its own rests, or has another.
+    OtherChain,
+    /// It approves a request whose recipient or subject is the approver's own.
+    OwnApproval,
     /// It issues a grant whose id is taken.
     IssuedTwice,
     /// It issues a grant whose snapshot does not meet this rule.
@@ -204,6 +208,8 @@ impl fmt::Display for Contradiction {
             Self::OtherTerms => write!(f, "has a grant that differs from its issue record"),
             Self::NotRenewable => write!(f, "renews a grant that could not be renewed"),
             Self::NotEnforced => write!(f, "does not enforce what is always enforced"),
+            Self::OtherChain => write!(f, "does not rest on the grant that its own was approved with"),
+            Self::OwnApproval => write!(f, "approves the approver's own request"),
             Self::IssuedTwice => write!(f, "issues a grant that was issued before"),
             Self::Unjustified(rule) => write!(f, "issues a grant that its source did not justify ({rule})"),
         }

@@ -4,7 +4,9 @@
 
 mod fault;
 mod history;
+mod known;
 mod seal;
+mod shown;
 mod signers;
 mod values;
 mod verify;

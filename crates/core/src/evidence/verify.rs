@@ -4,14 +4,15 @@ use regrant_json::Value;
 
 use super::{
     Checks, Fault, HASH_PREFIX, Head, KeyChange, Seal, SealKind, Values, hash_prefix,
-    history::{History, Record, state_digest},
+    history::{History, state_digest},
+    shown::Part,
     signers::Signers,
     values::parse,
 };
 use crate::Error;
 
 /// The kinds of record. Format 1 has the first six.
-pub const KINDS: [&str; 12] = [
+pub const KINDS: [&str; 14] = [
     "issue",
     "token",
     "approval",
@@ -19,8 +20,10 @@ pub const KINDS: [&str; 12] = [
     "decision",
     "prune",
     "issue_refusal",
+    "delegation",
     "renewal",
     "renewal_refusal",
+    "approval_refusal",
     "restore",
     "key_change",
     "count",
@@ -220,11 +223,11 @@ impl Verifier {
         let expanded = expanded.as_deref().map(parse).transpose()?;
         let whole = expanded.as_ref().map_or(written, |document| document.root());
         match kind {
-            "decision" | "approval" => self.replay(whole, checks)?,
+            "decision" | "approval" | "delegation" => self.replay(whole, checks)?,
             "key_change" => self.key_change(whole, checks)?,
             _ => {}
         }
-        self.history.take(kind, Record { seq, whole, written }, checks)?;
+        self.history.take(kind, seq, Part::new(whole, written), checks)?;
         Ok(Head { seq, hash })
     }
 

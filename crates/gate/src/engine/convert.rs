@@ -24,6 +24,7 @@ macro_rules! same_variants {
 }
 
 same_variants!(Status => wit::Status: Active Pending Revoked);
+same_variants!(regrant_core::Link => wit::Link: Parent Approver Approving);
 same_variants!(wit::Decision => Decision: Allow Block RefusedStale RefusedUnreachable);
 same_variants!(wit::Outage => Outage: NoAnswer SourceError Malformed Incomplete NotFresh RolledBack AgentWritable);
 same_variants!(Outage => wit::Outage: NoAnswer SourceError Malformed Incomplete NotFresh RolledBack AgentWritable);
@@ -97,6 +98,7 @@ impl TryFrom<wit::Verdict> for Record {
             boundary: None,
             version: rolled_back.map(|wit::Version { read, floor }| Version { read, floor }),
             detail: verdict.detail,
+            via: verdict.via,
             renewable: verdict.renewable,
             enforced: true,
         })

@@ -30,9 +30,9 @@ impl wit::Reading {
 }
 
 /// The bytes of a grant's bound values and a call's arguments.
-fn size_of_terms(grant: Option<&wit::Grant>, call: Option<&wit::Call>) -> usize {
-    let bound: usize = grant.iter().flat_map(|grant| &grant.bind).map(|(_, value)| value.len()).sum();
-    let limits = grant.and_then(|grant| grant.limits.as_ref()).map_or(0, String::len);
+fn size_of_terms(grants: &[wit::Grant], call: Option<&wit::Call>) -> usize {
+    let bound: usize = grants.iter().flat_map(|grant| &grant.bind).map(|(_, value)| value.len()).sum();
+    let limits: usize = grants.iter().flat_map(|grant| &grant.limits).map(String::len).sum();
     bound + limits + call.and_then(|call| call.arguments.as_ref()).map_or(0, String::len)
 }
 
@@ -126,15 +126,23 @@ impl Engine {
         })??)
     }
 
+    /// The BLOCK of a call that has no grant.
+    pub(crate) fn without_grant(&self, now: i64, call: Option<&wit::Call>) -> Result<Record, Error> {
+        let screening = self
+            .pool
+            .call(size_of_terms(&[], call), |core, store| core.call_screen(store, now, None, call))??;
+        screening.block.ok_or_else(|| Error::internal("the core passed a call that has no grant"))?.try_into()
+    }
+
     pub(crate) fn screen(
         &self,
         now: i64,
-        grant: Option<&wit::Grant>,
+        chain: &[wit::Grant],
         call: Option<&wit::Call>,
-    ) -> Result<wit::Screening, Error> {
-        Ok(self
-            .pool
-            .call(size_of_terms(grant, call), |core, store| core.call_screen(store, now, grant, call))??)
+    ) -> Result<wit::ChainScreening, Error> {
+        Ok(self.pool.call(size_of_terms(chain, call), |core, store| {
+            core.call_screen_chain(store, now, chain, call)
+        })??)
     }
 
     pub(crate) fn decide(
@@ -147,7 +155,7 @@ impl Engine {
         reading: &wit::Reading,
     ) -> Result<wit::Verdict, Error> {
         Ok(self.pool.call(
-            size_of_terms(Some(grant), call) + snapshot.value.len() + reading.size(),
+            size_of_terms(std::slice::from_ref(grant), call) + snapshot.value.len() + reading.size(),
             |core, store| core.call_decide(store, now, grant, call, rules, snapshot, reading),
         )??)
     }

@@ -168,10 +168,16 @@ pub struct RecordSummary {
     pub source: Option<String>,
     /// Whom that was asked about.
     pub subject: Option<Subject>,
-    /// Of a check or an approval.
+    /// Of a check, an approval or a delegation.
     pub decision: Option<Decision>,
     /// The decision's reason, or why a request was refused.
     pub reason: Option<String>,
+    /// The grant that was refused, if that is one on which this record's rests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
+    /// The name of that grant's source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via_source: Option<String>,
     /// The first 20 of the pointers to what differs.
     pub changed: Vec<String>,
     /// False if a refusal was only observed, and its call went ahead.
@@ -203,7 +209,10 @@ impl RecordSummary {
         let holder = text(grant, "recipient").or(own("recipient"));
         let recipient = text(call, "recipient").or(holder.clone());
         let changed = outcome.unwrap_or(root).get("changed").into_iter().flat_map(Value::elements);
+        let via = text(outcome, "via");
         Some(Self {
+            via_source: text(case.zip(via.as_deref()).and_then(|(case, via)| facts_of(case, via)), "source"),
+            via,
             record_id: record_id(root.get("seq")?.as_u64()?),
             kind: own("kind")?,
             at: own("at")?.parse().ok()?,
@@ -257,10 +266,21 @@ impl<'a> RecordedDelta<'a> {
     pub fn of(record: Value<'a>) -> Option<Self> {
         let at = |path: &str| path.split('.').try_fold(record, |value, name| value.get(name));
         let changed = at("verdict.changed").or(at("changed")).filter(|changed| !changed.is_empty())?;
+        let via = at("verdict.via").and_then(Value::as_str);
+        let facts = at("case").and_then(|case| via.map_or(Some(case), |via| facts_of(case, &via)));
+        let snapshot = facts.and_then(|facts| facts.get("grant")?.get("source_snapshot"));
         Some(Self {
-            before: at("case.grant.source_snapshot").or(at("previous.source_snapshot"))?.raw(),
-            after: at("case.source_current").or(at("grant.source_snapshot"))?.raw(),
+            before: snapshot.or(at("previous.source_snapshot"))?.raw(),
+            after: facts.and_then(|facts| facts.get("source_current")).or(at("grant.source_snapshot"))?.raw(),
             changed: changed.elements().filter_map(|path| path.as_str().map(String::from)).collect(),
         })
     }
+}
+
+/// The part of a case that is about one grant: the case itself, or one of its links.
+pub(crate) fn facts_of<'a>(case: Value<'a>, grant_id: &str) -> Option<Value<'a>> {
+    let mut chain = [case].into_iter().chain(case.get("rests_on").into_iter().flat_map(Value::elements));
+    chain.find(|facts| {
+        facts.get("grant").and_then(|grant| grant.get("grant_id")?.as_str()).is_some_and(|id| id == grant_id)
+    })
 }

@@ -13,7 +13,7 @@ use crate::support::digest;
 /// About what a grant with a small snapshot takes.
 const USUAL_BYTES: usize = 2048;
 
-/// By the hash of a token.
+/// By the hash of a token, or by its id for a grant that others rest on.
 pub struct GrantCache(Cache<String, Arc<StoredGrant>, Size>);
 
 #[derive(Clone)]
@@ -31,14 +31,23 @@ impl GrantCache {
         Self(Cache::with_weighter(bytes / USUAL_BYTES, bytes as u64, Size))
     }
 
-    pub fn get(&self, token_hash: &str) -> Option<Arc<StoredGrant>> {
-        self.0.get(token_hash)
+    pub fn get(&self, name: &str) -> Option<Arc<StoredGrant>> {
+        self.0.get(name)
     }
 
-    pub fn offer(&self, token_hash: String, stored: &Arc<StoredGrant>) {
+    pub fn offer(&self, name: &str, stored: &Arc<StoredGrant>) {
         if stored.is_cacheable() {
-            self.0.insert(token_hash, stored.clone());
+            self.0.insert(name.to_owned(), stored.clone());
         }
+    }
+
+    /// Forgets grants under every name. It looks at all that are kept, so no check calls it. The ids are sorted.
+    pub fn forget_all(&self, grant_ids: &[String]) {
+        self.0.retain(|_, stored| grant_ids.binary_search(&stored.grant.grant_id).is_err());
+    }
+
+    pub fn forget_ancestor(&self, grant_id: &str) {
+        self.0.remove(grant_id);
     }
 
     pub fn forget(&self, token: &str) {

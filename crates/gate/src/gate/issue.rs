@@ -9,9 +9,10 @@ use regrant_json::Document;
 
 use super::{
     CheckedRead, Gate, Inner,
+    case::{CaseCall, CaseGrant},
     lookup::Purpose,
     reader::Reader,
-    records::{CaseCall, CaseGrant, Cause, Event, Justification, Occasion, Values},
+    records::{Cause, Event, Justification, Occasion, Values},
     stored::{Body, StoredGrant},
 };
 use crate::{
@@ -24,10 +25,11 @@ use crate::{
 };
 
 /// A request for a grant, with its defaults filled in.
-struct Asked<'a> {
-    key: &'a str,
-    reference: Option<&'a str>,
-    request: IssueRequest,
+pub(super) struct Asked<'a> {
+    pub key: &'a str,
+    pub reference: Option<&'a str>,
+    /// Its `parent` is that grant's id, and not its token.
+    pub request: IssueRequest,
 }
 
 fn normalise(request: &IssueRequest) -> Result<IssueRequest, Error> {
@@ -39,6 +41,7 @@ fn normalise(request: &IssueRequest) -> Result<IssueRequest, Error> {
 impl Gate {
     /// Reads the source and issues a grant on what it says. A repeated `idempotency_key` reads
     /// nothing, and gives a further token for the first grant, whatever has become of that.
+    /// With a `parent`, it delegates from that grant, if a check would allow that now.
     pub async fn issue(&self, key: &str, request: IssueRequest) -> Result<Issued, Error> {
         let _admitted = self.0.admit_request()?;
         let mut asked = Asked { key, reference: request.reference.as_deref(), request: normalise(&request)? };
@@ -53,10 +56,22 @@ impl Gate {
         // Stored digests of requests have the lifetime with all of its digits.
         asked.request.ttl_hours = Some(self.0.engine.prepare(&wanted)?);
 
+        if let Some(token) = &request.parent {
+            let Some(parent) = self.introspect(token).await? else {
+                return self.0.forbid(&asked, "the parent's token names no grant".to_owned()).await;
+            };
+            asked.request.source = parent.source;
+            asked.request.subject = Some(parent.subject);
+            asked.request.parent = Some(parent.grant_id);
+        }
+
         if let Some(issued) = self.0.repeat(&asked).await? {
             return Ok(issued);
         }
-        let first = self.0.create(&asked, &wanted).await;
+        let first = match &asked.request.parent {
+            Some(parent_id) => self.0.delegate(&asked, parent_id).await,
+            None => self.0.create(&asked, &wanted).await,
+        };
         if let Ok(Some(issued)) = first {
             return Ok(issued);
         }
@@ -84,6 +99,12 @@ impl Gate {
 }
 
 impl Inner {
+    /// Records why a token's holder may not make a request, and fails with that.
+    pub(super) async fn forbid<T>(&self, asked: &Asked<'_>, why: String) -> Result<T, Error> {
+        self.record_refusal(asked, "forbidden", &why, None).await?;
+        Err(Error::Forbidden(why))
+    }
+
     async fn record_refusal(
         &self,
         asked: &Asked<'_>,
@@ -102,7 +123,11 @@ impl Inner {
             },
             cause: Cause::new(reason, detail, &mut values)?,
         };
-        let asked = request.subject.as_ref().map(|subject| (request.source.as_str(), subject));
+        let asked = request
+            .subject
+            .as_ref()
+            .filter(|_| !request.source.is_empty())
+            .map(|subject| (request.source.as_str(), subject));
         let occasion =
             Occasion { reference: *reference, asked, read, ..Occasion::new(key, self.now(), None) };
         let record = Some(self.evidence(&event, values, occasion)?);
@@ -130,7 +155,8 @@ impl Inner {
             record: Some(evidence),
             ..Change::Token { grant_id: grant_id.clone(), token_hash }.into()
         };
-        self.store.commit(entry).await?.map(|_| Ok(Issued { token, grant: self.shown(stored)? })).transpose()
+        let Some(_) = self.store.commit(entry).await? else { return Ok(None) };
+        Ok(Some(Issued { token, grant: self.shown(stored).await? }))
     }
 
     /// Reads a source, and has the core take a snapshot of it or say why it justifies no grant.
@@ -192,12 +218,13 @@ impl Inner {
             Occasion { reference, read: Some(&read), ..Occasion::new(key, issued_at, Some(&stored)) };
         let entry = Entry {
             record: Some(self.evidence(&event, values, occasion)?),
-            counter: counter.zip(stored.source_version),
+            counters: Vec::from_iter(counter.zip(stored.source_version)),
+            notices: Vec::from_iter(self.waiting(&stored)?),
             lease: Some(lease.clone()),
             ..change.into()
         };
         let Some(seq) = self.store.commit(entry).await? else { return Ok(None) };
-        Ok(Some(Issued { token, grant: self.shown(stored.since(seq))? }))
+        Ok(Some(Issued { token, grant: self.shown(stored.since(seq)).await? }))
     }
 }
 
@@ -214,7 +241,7 @@ pub(super) fn later_by(time: Timestamp, ttl: Ttl) -> Result<Timestamp, Error> {
 }
 
 /// The grant that a normalised request asks for, without its snapshot and its rules.
-fn new_grant(key: &str, request: IssueRequest, issued_at: Timestamp) -> Result<Grant, Error> {
+pub(super) fn new_grant(key: &str, request: IssueRequest, issued_at: Timestamp) -> Result<Grant, Error> {
     let (subject, ttl_hours) = request
         .subject
         .zip(request.ttl_hours)
@@ -239,6 +266,10 @@ fn new_grant(key: &str, request: IssueRequest, issued_at: Timestamp) -> Result<G
         requested_by: key.to_owned(),
         approved_by: None,
         approver: None,
+        approved_with: None,
+        parent: request.parent,
+        delegable: request.delegable,
+        may_approve: request.may_approve,
         idempotency_key: request.idempotency_key,
         compare: Rules::default(),
         source_snapshot: None,
@@ -246,7 +277,7 @@ fn new_grant(key: &str, request: IssueRequest, issued_at: Timestamp) -> Result<G
 }
 
 /// A token of 256 random bits, and the hash that is stored in its place.
-fn new_token() -> Result<(String, String), Error> {
+pub(super) fn new_token() -> Result<(String, String), Error> {
     let token = format!("rg_{}", BASE64_URL_SAFE_NO_PAD.encode(random::bytes::<32>()?));
     Ok((token.clone(), digest::sha256([token.as_bytes()])))
 }
@@ -256,7 +287,7 @@ fn new_id(now: Timestamp) -> Result<String, Error> {
     Ok(format!("g-{:014x}{}", now.as_microsecond(), hex::encode(random::bytes::<4>()?)))
 }
 
-fn request_digest(request: &IssueRequest) -> Result<String, Error> {
+pub(super) fn request_digest(request: &IssueRequest) -> Result<String, Error> {
     let json = serde_json::to_string(request).map_err(Error::internal)?;
     Ok(digest::fingerprint(&[&Document::parse_envelope(&json, 4)
         .map_err(Error::internal)?

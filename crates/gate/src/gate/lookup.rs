@@ -1,6 +1,6 @@
 //! Finding a grant, and the memory to hold it. A snapshot can be 8 MiB, so the memory comes first.
 
-use std::sync::Arc;
+use regrant_core::{Link, limits::MAX_CHAIN};
 
 use super::{Inner, stored::StoredGrant};
 use crate::{
@@ -50,7 +50,7 @@ impl Inner {
             None => Ok(None),
             Some(Found::Small(row)) => {
                 let stored = StoredGrant::load(row)?;
-                let lease = self.lease(purpose, Some(&stored.grant.source), stored.size).await?;
+                let lease = self.lease(purpose, stored.own_source(), stored.size).await?;
                 Ok(Some((stored, lease)))
             }
             Some(Found::Large { id, size, source }) => {
@@ -77,39 +77,33 @@ impl Inner {
         self.load(purpose, self.store.find(Lookup::Token(&digest::sha256([token.as_bytes()]))).await?).await
     }
 
-    /// What a grant is good for just now.
-    pub(super) fn state(&self, stored: &StoredGrant) -> State {
+    /// What a grant is good for just now, were it to rest on no other.
+    fn own_state(&self, stored: &StoredGrant, link: Option<Link>) -> State {
         let grant = &stored.grant;
-        let is_expired =
-            grant.expires_at <= self.now() || self.store.time_past_expiry(stored.lifetime()).is_some();
+        let is_expired = link != Some(Link::Approver)
+            && (grant.expires_at <= self.now() || self.store.time_past_expiry(stored.lifetime()).is_some());
         let is_used_up = grant.uses.is_some_and(|uses| grant.used >= uses);
-        let is_redefined = self.sources().pinned(&grant.source, &stored.pin).is_none();
+        let is_redefined =
+            stored.own_source().is_some_and(|source| self.sources().pinned(source, &stored.pin).is_none());
         State::of(grant.status, is_expired, is_used_up, is_redefined, stored.is_stale)
     }
 
-    /// A grant as a caller is shown it.
-    pub(super) fn shown(&self, stored: StoredGrant) -> Result<Grant, Error> {
-        let source_snapshot = Some(document(stored.snapshot.text().to_owned())?);
-        Ok(Grant { state: self.state(&stored), source_snapshot, ..stored.grant })
-    }
-
-    /// A call's grant, if it has one, and the memory for checking the call.
-    pub(super) async fn by_token(
-        &self,
-        token: Option<&str>,
-    ) -> Result<(Option<Arc<StoredGrant>>, Lease), Error> {
-        if let Some(token_hash) = token.map(|token| digest::sha256([token.as_bytes()])) {
-            if let Some(stored) = self.grant_cache.get(&token_hash) {
-                let lease = self.lease(Purpose::Checking, Some(&stored.grant.source), stored.size).await?;
-                return Ok((Some(stored), lease));
+    /// A grant as a caller is shown it, with the state and the expiry that its chain gives it.
+    pub(super) async fn shown(&self, stored: StoredGrant) -> Result<Grant, Error> {
+        let (mut state, mut expires_at) = (self.own_state(&stored, None), stored.grant.expires_at);
+        let next = |stored: &StoredGrant| stored.rests_on().map(|(id, link)| (id.to_owned(), link));
+        let mut rests_on = next(&stored).filter(|_| state != State::Revoked);
+        for _ in 1..MAX_CHAIN {
+            let Some((id, link)) = rests_on else { break };
+            let (ancestor, _lease) = self.by_id(Purpose::Showing, &id).await?;
+            state = state.resting_on(self.own_state(&ancestor, Some(link)));
+            if link == Link::Parent {
+                expires_at = expires_at.min(ancestor.grant.expires_at);
             }
-            let found = self.store.find(Lookup::Token(&token_hash)).await?;
-            if let Some((stored, lease)) = self.load(Purpose::Checking, found).await? {
-                let stored = Arc::new(stored);
-                self.grant_cache.offer(token_hash, &stored);
-                return Ok((Some(stored), lease));
-            }
+            rests_on = next(&ancestor);
         }
-        Ok((None, self.lease(Purpose::Checking, None, 0).await?))
+        let source_snapshot =
+            stored.own_source().map(|_| document(stored.snapshot.text().to_owned())).transpose()?;
+        Ok(Grant { state, expires_at, source_snapshot, ..stored.grant })
     }
 }

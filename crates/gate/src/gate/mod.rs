@@ -1,18 +1,25 @@
 //! The gate: it joins the engine, the sources and the store, and makes no decision of its own.
 
+mod approve;
 mod archive;
 mod cache;
+mod case;
+mod chain;
 mod check;
 mod coalescer;
+mod delegate;
 mod issue;
+mod judge;
+mod list;
 mod lookup;
-mod manage;
+mod notices;
 mod policy;
 mod probe;
 mod reader;
 mod records;
 mod renew;
 mod report;
+mod revoke;
 mod search;
 mod sessions;
 mod sources;
@@ -43,10 +50,12 @@ use crate::{
 };
 
 pub use self::{
+    approve::Approver,
     policy::Policy,
     probe::{Probe, Sample},
     renew::{NotRenewed, renewing},
     report::{Report, SourceReport},
+    revoke::{RevokeRequest, Revoked},
     sources::{Definitions, OwnFiles},
 };
 

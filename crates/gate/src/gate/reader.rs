@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use jiff::Timestamp;
@@ -30,6 +30,15 @@ use crate::{
 pub struct ReadTimes {
     started_at: Timestamp,
     ended_at: Timestamp,
+}
+
+impl ReadTimes {
+    pub fn spanning(self, other: Self) -> Self {
+        Self {
+            started_at: self.started_at.min(other.started_at),
+            ended_at: self.ended_at.max(other.ended_at),
+        }
+    }
 }
 
 /// What one read found.
@@ -82,6 +91,8 @@ pub struct Reader {
     pub error_pages: ErrorPages,
     /// A digest of the source's address and rules. A grant is good only while it stays the same.
     pub pin: String,
+    /// Whether the last check that was recorded found it unreachable.
+    pub is_down: AtomicBool,
     /// A reader for each of the source's earlier definitions.
     earlier: Vec<Self>,
     coalescer: ReadCoalescer<Subject, Result<Arc<SourceRead>, Shortage>>,
@@ -152,6 +163,7 @@ impl Reader {
             rules,
             names_recipient,
             error_pages,
+            is_down: AtomicBool::new(false),
             earlier: Vec::new(),
             coalescer: ReadCoalescer::default(),
             limits,

@@ -4,16 +4,22 @@ use jiff::Timestamp;
 use regrant_core::{limits::MAX_CASE, without_suggestion};
 use serde::Serialize;
 
-use super::{CheckedRead, Inner, Policy, reader::ReadTimes, stored::StoredGrant};
+use super::{
+    CheckedRead, Inner, Policy,
+    case::{Case, CaseCall, CaseGrant},
+    chain::Chain,
+    judge::Judgement,
+    reader::ReadTimes,
+    stored::StoredGrant,
+};
 use crate::{
-    Boundary, Decision, Error, Outage, Reason, Record, Rules, Status,
+    Boundary, Decision, Error, Reason, Record,
     evidence::{Evidence, SharedValue, search::Facets},
-    record::hours,
     source::Subject,
 };
 
 /// A value's place in a record.
-pub struct Digest(SharedValue);
+pub struct Digest(pub SharedValue);
 
 impl Serialize for Digest {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -84,6 +90,16 @@ pub enum Event<'a> {
         case: Case<'a>,
         verdict: Verdict,
     },
+    ApprovalRefusal {
+        grant_id: &'a str,
+        recipient: &'a str,
+        approver_grant: &'a str,
+        cause: Cause,
+    },
+    Delegation {
+        case: Case<'a>,
+        verdict: Verdict,
+    },
     Revocation {
         grant_id: &'a str,
         recipient: &'a str,
@@ -108,6 +124,8 @@ impl Event<'_> {
             Self::RenewalRefusal { .. } => "renewal_refusal",
             Self::Token { .. } => "token",
             Self::Approval { .. } => "approval",
+            Self::ApprovalRefusal { .. } => "approval_refusal",
+            Self::Delegation { .. } => "delegation",
             Self::Revocation { .. } => "revocation",
             Self::Decision { .. } => "decision",
             Self::Prune { .. } => "prune",
@@ -124,7 +142,9 @@ impl Event<'_> {
 
     fn decision(&self) -> Option<Decision> {
         match self {
-            Self::Approval { verdict, .. } | Self::Decision { verdict, .. } => Some(verdict.decision),
+            Self::Approval { verdict, .. }
+            | Self::Delegation { verdict, .. }
+            | Self::Decision { verdict, .. } => Some(verdict.decision),
             _ => None,
         }
     }
@@ -139,11 +159,22 @@ pub struct Occasion<'a> {
     /// The source and the subject that were asked for, where there is no grant.
     pub asked: Option<(&'a str, &'a Subject)>,
     pub read: Option<&'a CheckedRead>,
+    /// From the start of the first read to the end of the last, if there may have been several.
+    pub span: Option<ReadTimes>,
 }
 
 impl<'a> Occasion<'a> {
     pub fn new(key: &'a str, at: Timestamp, grant: Option<&'a StoredGrant>) -> Self {
-        Self { key, at, reference: None, grant, asked: None, read: None }
+        Self { key, at, reference: None, grant, asked: None, read: None, span: None }
+    }
+
+    pub(super) fn judged(key: &'a str, chain: &'a Chain, judgement: &'a Judgement) -> Self {
+        let reads = || judgement.findings.iter().filter_map(|finding| finding.read.as_ref());
+        Self {
+            read: reads().next(),
+            span: reads().map(|read| read.source.read).reduce(ReadTimes::spanning),
+            ..Self::new(key, judgement.record.decision_timestamp, chain.own())
+        }
     }
 }
 
@@ -176,7 +207,7 @@ impl Inner {
         mut values: Values,
         occasion: Occasion<'_>,
     ) -> Result<Evidence, Error> {
-        let Occasion { key, at, reference, grant, asked, read } = occasion;
+        let Occasion { key, at, reference, grant, asked, read, span } = occasion;
         let grant = grant.map(|stored| &stored.grant);
         let (source, subject) = grant.map(|grant| (grant.source.as_str(), &grant.subject)).or(asked).unzip();
         let shared = values.add_json(&Setting {
@@ -192,7 +223,7 @@ impl Inner {
             at,
             key,
             reference,
-            read: read.map(|read| read.source.read),
+            read: span.or(read.map(|read| read.source.read)),
             shared,
         };
         let mut json = Vec::with_capacity(768);
@@ -273,6 +304,8 @@ pub struct Verdict {
     changed: Changed,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail_digest: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    via: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     renewable: bool,
     #[serde(skip_serializing_if = "Clone::clone")]
@@ -299,134 +332,10 @@ impl Verdict {
             decision: record.decision,
             reason: record.reason,
             changed: Changed::of(&record.changed, values)?,
+            via: record.via.clone(),
             renewable: record.renewable,
             enforced: record.enforced,
             detail_digest: record.detail.as_ref().map(|detail| values.add_json(detail)).transpose()?,
-        })
-    }
-}
-
-/// Every fact of a decision. With its values in their places, it is in the form that `evaluate` takes.
-#[derive(Serialize)]
-pub struct Case<'a> {
-    pub now: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub latest_time: Option<Timestamp>,
-    pub grant: Option<CaseGrant<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub call: Option<CaseCall<'a>>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub source_redefined: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub version_floor: Option<u64>,
-    #[serde(flatten)]
-    pub reading: CaseReading,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum CaseReading {
-    Read {
-        source_current_digest: Digest,
-        source_recorded: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        source_version: Option<u64>,
-    },
-    None {
-        source_reachable: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        source_outage: Option<Outage>,
-    },
-}
-
-#[derive(Serialize)]
-pub struct CaseCall<'a> {
-    pub recipient: &'a str,
-    pub scope: &'a str,
-    /// Only the bound ones: the others may hold secrets.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub arguments_digest: Option<Digest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub continuation: Option<&'static str>,
-}
-
-#[derive(Serialize)]
-pub struct CaseGrant<'a> {
-    grant_id: &'a str,
-    shared: Digest,
-    status: Status,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    used: Option<u32>,
-}
-
-/// An anchor's state knows a grant by the digest of this, so its text must never change for a stored grant.
-#[derive(Serialize)]
-struct Terms<'a> {
-    recipient: &'a str,
-    scope: &'a str,
-    issued_at: Timestamp,
-    #[serde(serialize_with = "hours")]
-    ttl_hours: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    uses: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bind_digest: Option<Digest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    limits_digest: Option<Digest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    renew_until: Option<Timestamp>,
-    compare: &'a Rules,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    source_version: Option<u64>,
-    source_snapshot_digest: Digest,
-}
-
-/// A grant's terms, and the values that those refer to.
-pub struct SharedTerms {
-    terms: SharedValue,
-    parts: Vec<SharedValue>,
-}
-
-impl SharedTerms {
-    fn of(StoredGrant { grant, snapshot, source_version, .. }: &StoredGrant) -> Result<Self, Error> {
-        let bind = (!grant.bind.is_empty()).then(|| SharedValue::of(&grant.bind)).transpose()?;
-        let limits = grant.limits.as_ref().map(SharedValue::of).transpose()?;
-        let (issued_at, ttl_hours) = grant.present_life();
-        let terms = SharedValue::of(&Terms {
-            recipient: &grant.recipient,
-            scope: &grant.scope,
-            issued_at,
-            ttl_hours,
-            limits_digest: limits.clone().map(Digest),
-            renew_until: grant.renew_until,
-            uses: grant.uses,
-            bind_digest: bind.clone().map(Digest),
-            compare: &grant.compare,
-            source_version: *source_version,
-            source_snapshot_digest: Digest(snapshot.clone()),
-        })?;
-        Ok(Self { terms, parts: bind.into_iter().chain(limits).chain([snapshot.clone()]).collect() })
-    }
-}
-
-impl<'a> CaseGrant<'a> {
-    pub fn of(stored: &'a StoredGrant, values: &mut Values) -> Result<Self, Error> {
-        let shared = match stored.shared.get() {
-            Some(shared) => shared,
-            None => {
-                let shared = SharedTerms::of(stored)?;
-                stored.shared.get_or_init(|| shared)
-            }
-        };
-        for part in &shared.parts {
-            values.add(part);
-        }
-        let grant = &stored.grant;
-        Ok(Self {
-            grant_id: &grant.grant_id,
-            shared: values.add(&shared.terms),
-            status: grant.status,
-            used: grant.uses.map(|_| grant.used),
         })
     }
 }

@@ -6,15 +6,17 @@ use regrant_json::Document;
 
 use super::{
     CheckedRead, Gate, Inner,
+    case::CaseGrant,
     issue::{Taken, later_by},
     lookup::Purpose,
     reader::Reader,
-    records::{CaseGrant, Cause, Changed, Event, Justification, Occasion, Values},
+    records::{Cause, Changed, Event, Justification, Occasion, Values},
     stored::{Body, StoredGrant},
 };
 use crate::{
     CheckRequest, Delta, Error, Grant, Record, RenewRequest, RenewalPreview,
     engine::{document, wit},
+    evidence::search::facts_of,
     limits::MAX_ATTEMPTS,
     memory::Lease,
     store::{Change, Entry, Lifetime},
@@ -123,7 +125,7 @@ impl Gate {
             // Of the calls that were refused together, one renews for all.
             let renewals = stored.loaded().renewals;
             if *first.get_or_insert(renewals) != renewals && stored.is_live() {
-                return self.0.shown(stored);
+                return self.0.shown(stored).await;
             }
             if let Some(grant) = self.0.renew(&renewer, &stored, &lease).await? {
                 return Ok(grant);
@@ -158,10 +160,8 @@ impl Gate {
         let document = Document::parse_envelope(record.get(), regrant_core::limits::RECORD_LEVELS)
             .map_err(Error::internal)?;
         let shown = || {
-            let case = document.root().get("case")?;
-            let grant = case.get("grant").filter(|grant| {
-                grant.get("grant_id").and_then(|id| id.as_str()).is_some_and(|id| id == grant_id)
-            })?;
+            let case = facts_of(document.root().get("case")?, grant_id)?;
+            let grant = case.get("grant")?;
             Some((
                 grant.get("compare")?.to_json(),
                 case.get("source_current").or(grant.get("source_snapshot"))?.to_json(),
@@ -214,12 +214,13 @@ impl Inner {
         };
         let entry = Entry {
             record: Some(self.evidence(&event, values, occasion)?),
-            counter: counter.zip(new.source_version),
-            lifetime: time_to_renew(old).filter(|_| renewer.is_holder),
+            counters: Vec::from_iter(counter.zip(new.source_version)),
+            lifetimes: Vec::from_iter(time_to_renew(old).filter(|_| renewer.is_holder)),
             lease: Some(lease.clone()),
             ..change.into()
         };
-        self.store.commit(entry).await?.map(|seq| self.shown(new.since(seq))).transpose()
+        let Some(seq) = self.store.commit(entry).await? else { return Ok(None) };
+        self.shown(new.since(seq)).await.map(Some)
     }
 
     /// The grant as it would be. `read` is given the read, if one is made.
@@ -289,6 +290,7 @@ impl Inner {
             status: grant.status,
             uses: grant.uses.map(|uses| (uses.into(), grant.used.into())),
             is_approved: grant.approved_by.is_some(),
+            is_delegated: grant.parent.is_some(),
             ttl: Ttl::from_hours(grant.ttl_hours)?,
             expires_at: instant(grant.expires_at)?,
             renew_until: grant.renew_until.map(instant).transpose()?,

@@ -96,7 +96,10 @@ impl Gate {
             loop {
                 let RecordPage { records, next } = self.records(&filter).await?;
                 counted += records.len();
-                for record in records {
+                for mut record in records {
+                    // It counts against the grant that was refused.
+                    record.source = record.via_source.take().or(record.source);
+                    record.grant_id = record.via.take().or(record.grant_id);
                     let Some(source) = &record.source else { continue };
                     report.sources.entry(source.clone()).or_default().count(&record);
                     if sampled < EXAMINED_RECORDS && !record.changed.is_empty() {

@@ -10,7 +10,7 @@ use regrant_core::{
 };
 use regrant_json::{Document, Value};
 
-use super::{Gate, archive::take_turn, manage::page_size};
+use super::{Gate, archive::take_turn, list::page_size};
 use crate::{
     Error, Json, StoreError,
     engine::document,

@@ -25,6 +25,7 @@ pub trait OwnFiles: Send + Sync + 'static {
 pub struct Definitions {
     sources: Vec<(String, Arc<dyn Source>, Policy)>,
     own_files: Option<Box<dyn OwnFiles>>,
+    is_notifying: bool,
 }
 
 impl Definitions {
@@ -39,6 +40,12 @@ impl Definitions {
         Self { own_files: Some(Box::new(own_files)), ..self }
     }
 
+    /// Has the store keep a [`Notice`](crate::Notice) of each event that someone should hear of, for
+    /// [`Gate::due_notices`].
+    pub fn notify(self) -> Self {
+        Self { is_notifying: true, ..self }
+    }
+
     pub(super) fn count(&self) -> usize {
         self.sources.len()
     }
@@ -48,6 +55,7 @@ impl Definitions {
 #[derive(Default)]
 pub(super) struct Sources {
     pub readers: BTreeMap<String, Reader>,
+    pub is_notifying: bool,
     own_files: Option<Box<dyn OwnFiles>>,
     own_checks: ReadCoalescer<(), Result<Boundary, Unreachable>>,
 }
@@ -107,7 +115,7 @@ impl Inner {
     /// Checks the definitions, and that the agent can write none of them.
     pub(super) async fn open(
         &self,
-        Definitions { sources, own_files }: Definitions,
+        Definitions { sources, own_files, is_notifying }: Definitions,
     ) -> Result<Sources, Error> {
         let present = self.sources();
         let mut readers = BTreeMap::new();
@@ -119,7 +127,7 @@ impl Inner {
                 return Err(Error::invalid("sources", format_args!("\"{name}\" is defined twice")));
             }
         }
-        let sources = Sources { readers, own_files, own_checks: ReadCoalescer::default() };
+        let sources = Sources { readers, is_notifying, own_files, own_checks: ReadCoalescer::default() };
         let own = self.own_boundary(&sources).await.map_err(|error| Error::Boundary(error.detail))?;
         tracing::info!(boundary = %own, "the gate's own files and store");
         let examined = sources.readers.iter().map(|(name, reader)| examine(name, reader));

@@ -3,11 +3,12 @@
 use std::sync::OnceLock;
 
 use jiff::Timestamp;
+use regrant_core::Link;
 use serde::{Deserialize, Serialize};
 
-use super::records::SharedTerms;
+use super::case::SharedTerms;
 use crate::{
-    Error, Grant, Reason, Record, Status,
+    Error, Grant, GrantSummary, Status,
     engine::{document, pairs, wit},
     evidence::SharedValue,
     source::ErrorPages,
@@ -48,6 +49,19 @@ impl Body {
         Ok(Self { v: FORMAT, grant, pin, dropped_keys, part_keys, source_version, request })
     }
 
+    /// A grant that has a parent, and so no snapshot.
+    pub fn delegated(grant: Grant, request: Option<String>) -> Self {
+        Self {
+            v: FORMAT,
+            grant,
+            pin: String::new(),
+            dropped_keys: Vec::new(),
+            part_keys: Vec::new(),
+            source_version: None,
+            request,
+        }
+    }
+
     fn parse(text: &str) -> Result<Self, Error> {
         let body = offload::sized(text.len(), || serde_json::from_str::<Self>(text)).ok();
         body.filter(|body| body.v == FORMAT)
@@ -70,7 +84,8 @@ impl Body {
             recipient: grant.recipient.clone(),
             source: grant.source.clone(),
             subject: grant.subject.clone(),
-            definition: definition(&grant.source, &self.pin),
+            definition: if grant.parent.is_some() { 0 } else { definition(&grant.source, &self.pin) },
+            parent: grant.parent.clone(),
             requested_by: grant.requested_by.clone(),
             idempotency_key: grant.idempotency_key.clone(),
             counter: None,
@@ -105,6 +120,8 @@ pub struct StoredGrant {
     pub size: usize,
     /// What each of its records has of it, once one has been made.
     pub shared: OnceLock<SharedTerms>,
+    /// And what they have of it as a link whose source was not read.
+    pub unread_link: OnceLock<SharedValue>,
 }
 
 impl From<Body> for StoredGrant {
@@ -124,6 +141,7 @@ impl From<Body> for StoredGrant {
             is_stale: false,
             size: 0,
             shared: OnceLock::new(),
+            unread_link: OnceLock::new(),
         }
     }
 }
@@ -134,6 +152,7 @@ impl StoredGrant {
         body.grant.status = row.status;
         body.grant.approved_by = row.approved_by;
         body.grant.approver = row.approver;
+        body.grant.approved_with = row.approved_with;
         body.grant.used = row.used.try_into().unwrap_or(u32::MAX);
         Ok(Self {
             highest_version: row.highest_version,
@@ -163,9 +182,30 @@ impl StoredGrant {
         Lifetime { issued_after: self.issued_after, expires_at: self.grant.expires_at }
     }
 
-    /// Its lifetime, if a verdict rests on that not being over. Another host may have recorded that it is.
-    pub fn lifetime_behind(&self, record: &Record) -> Option<Lifetime> {
-        (!matches!(record.reason, Reason::Revoked | Reason::Expired)).then(|| self.lifetime())
+    /// The id of the grant that it rests on, and how.
+    pub fn rests_on(&self) -> Option<(&str, Link)> {
+        let Grant { parent, approved_with, .. } = &self.grant;
+        parent
+            .as_deref()
+            .map(|id| (id, Link::Parent))
+            .or(approved_with.as_deref().map(|id| (id, Link::Approver)))
+    }
+
+    pub fn summary(&self) -> GrantSummary {
+        let grant = &self.grant;
+        GrantSummary {
+            grant_id: grant.grant_id.clone(),
+            recipient: grant.recipient.clone(),
+            scope: grant.scope.clone(),
+            source: grant.source.clone(),
+            subject: grant.subject.clone(),
+            rests_on: self.rests_on().map(|(id, _)| id.to_owned()),
+        }
+    }
+
+    /// The name of the source that is read for it. None if it has a parent.
+    pub fn own_source(&self) -> Option<&str> {
+        self.grant.parent.is_none().then_some(&self.grant.source)
     }
 
     /// Whether only a revocation or a renewal can change it: it is active, counts no uses and follows no `version`.
@@ -174,7 +214,12 @@ impl StoredGrant {
         *status == Status::Active && uses.is_none() && compare.version.is_none()
     }
 
-    pub fn terms(&self, source_redefined: bool, latest_time: Option<Timestamp>) -> wit::Grant {
+    pub fn terms(
+        &self,
+        link: Option<Link>,
+        source_redefined: bool,
+        latest_time: Option<Timestamp>,
+    ) -> wit::Grant {
         let grant = &self.grant;
         let (issued_at, ttl_hours) = grant.present_life();
         wit::Grant {
@@ -185,6 +230,10 @@ impl StoredGrant {
             ttl_hours,
             limits: grant.limits.as_ref().map(|limits| limits.get().to_owned()),
             renew_until: grant.renew_until.map(Timestamp::as_microsecond),
+            parent: grant.parent.clone(),
+            delegable: grant.delegable,
+            may_approve: grant.may_approve,
+            link: link.map(Into::into),
             bind: pairs(&grant.bind),
             status: grant.status.into(),
             uses_left: grant.uses.map(|uses| uses.saturating_sub(grant.used).into()),

@@ -17,10 +17,7 @@ impl Gate {
         if self.holder(request.token.as_deref()).await?.is_some() {
             return self.check(key, request).await;
         }
-        let screening =
-            self.0.engine.screen(self.0.now().as_microsecond(), None, Some(&call(request, None)))?;
-        let block =
-            screening.block.ok_or_else(|| Error::internal("the core passed a call that has no grant"))?;
+        let block = self.0.engine.without_grant(self.0.now().as_microsecond(), Some(&call(request, None)))?;
         self.0.strangers.fetch_add(1, Relaxed);
         if !self.0.is_count_due.swap(true, Relaxed) {
             let gate = Arc::downgrade(&self.0);
@@ -31,7 +28,7 @@ impl Gate {
                 gate.record_strangers().await;
             });
         }
-        block.try_into()
+        Ok(block)
     }
 }
 

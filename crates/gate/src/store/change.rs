@@ -3,23 +3,28 @@
 use jiff::Timestamp;
 
 use super::{Holder, Lifetime};
-use crate::{Status, evidence::Evidence, memory::Lease, source::Subject};
+use crate::{Notice, Status, evidence::Evidence, memory::Lease, source::Subject};
 
 /// A change, and the evidence of it.
 #[derive(Clone)]
 pub struct Entry {
     /// What to change, and on what condition.
     pub change: Change,
+    /// The grants on which the change's own rests. Each must be as it was loaded, and active unless the change is
+    /// `RequireSame`. `Spend` counts a use of each grant that has a limit, and needs them all to have one left.
+    pub rests_on: Vec<Loaded>,
     /// What to append to the log.
     pub record: Option<Evidence>,
     /// For an ALLOW: the digest of the call, by which it can be continued.
     pub open_call: Option<String>,
-    /// A `version` counter, and the value at which it was seen.
-    pub counter: Option<(String, u64)>,
-    /// What a check found of the grant that its change names, if its source answered: whether that had changed.
-    pub is_stale: Option<bool>,
-    /// It needs the log to bear no time past this grant's expiry.
-    pub lifetime: Option<Lifetime>,
+    /// `version` counters, and the values at which they were seen.
+    pub counters: Vec<(String, u64)>,
+    /// What a check found of each of its grants whose source answered.
+    pub staleness: Vec<Staleness>,
+    /// It needs the log to bear no time past the expiry of any of these.
+    pub lifetimes: Vec<Lifetime>,
+    /// To be kept until they are sent. One whose id is known already is left out.
+    pub notices: Vec<Notice>,
     /// The memory that it is charged to.
     pub lease: Option<Lease>,
 }
@@ -28,14 +33,27 @@ impl From<Change> for Entry {
     fn from(change: Change) -> Self {
         Self {
             change,
+            rests_on: Vec::new(),
             record: None,
             open_call: None,
-            counter: None,
-            is_stale: None,
-            lifetime: None,
+            counters: Vec::new(),
+            staleness: Vec::new(),
+            lifetimes: Vec::new(),
+            notices: Vec::new(),
             lease: None,
         }
     }
+}
+
+/// Whether a check found that a grant's source had changed.
+#[derive(Clone)]
+pub struct Staleness {
+    /// The grant.
+    pub grant: Loaded,
+    /// What was found.
+    pub is_stale: bool,
+    /// To be kept only if the grant was not stale before.
+    pub notice: Option<Notice>,
 }
 
 /// A grant to keep: its body, and the parts of that which a store searches by or changes.
@@ -55,8 +73,10 @@ pub struct NewGrant {
     pub source: String,
     /// Whom that is asked about.
     pub subject: Subject,
-    /// That source as it is [defined](super::definition) for this grant.
+    /// That source as it is [defined](super::definition) for this grant. Zero if it has a parent.
     pub definition: u64,
+    /// The id of the grant that it was delegated from.
+    pub parent: Option<String>,
     /// The key that asked for it.
     pub requested_by: String,
     /// The name that this key gave the request.
@@ -103,6 +123,8 @@ pub enum Change {
         key: String,
         /// The person that it names.
         approver: Option<String>,
+        /// The id of that person's grant, on which this one then rests.
+        approved_with: Option<String>,
     },
     /// Revokes a grant, which must not be revoked yet.
     Revoke {
@@ -140,6 +162,15 @@ pub enum Change {
         holder: Holder,
         /// If not, it must be nobody's, or already this recipient's.
         is_new: bool,
+    },
+    /// Gives a notice another time. It must still be due at the time that it had.
+    Reschedule {
+        /// The notice's id.
+        id: String,
+        /// When it was due.
+        from: Timestamp,
+        /// When it is to be. None if it is done with.
+        to: Option<Timestamp>,
     },
     /// Forgets whose a session is.
     EndSession {

@@ -10,14 +10,14 @@ use futures_util::stream::BoxStream;
 use jiff::Timestamp;
 
 use crate::{
-    Boundary, Error, GrantFilter, Status,
+    Boundary, Error, GrantFilter, Notice, Status,
     evidence::{Evidence, PublicKey, Seal, SearchKey},
     source::Unreachable,
     support::digest,
 };
 
 pub use self::{
-    change::{Change, Entry, Loaded, NewGrant},
+    change::{Change, Entry, Loaded, NewGrant, Staleness},
     timeline::{Lifetime, Timeline},
 };
 
@@ -47,6 +47,28 @@ pub trait Store: Send + Sync + 'static {
 
     /// The log, as [the format](crate::evidence) has it: each value comes before the first record that needs it.
     async fn export(&self, end: End<'_>) -> Result<Export, Error>;
+
+    /// Commits several entries, in one step if the store can.
+    async fn commit_all(&self, entries: Vec<Entry>) -> Result<(), Error> {
+        for entry in entries {
+            self.commit(entry).await?;
+        }
+        Ok(())
+    }
+
+    /// The ids of the grants that are not revoked, among those selected and all that rest on them, oldest first.
+    /// The default finds nothing that rests on a grant. A check refuses such a one all the same.
+    async fn unrevoked(&self, selection: Selection<'_>) -> Result<Vec<String>, Error> {
+        match selection {
+            Selection::Id(id) => Ok(vec![id.to_owned()]),
+            _ => Err(unsupported("list grants")),
+        }
+    }
+
+    /// Some of the notices that are due, the earliest first.
+    async fn due_notices(&self, _now: Timestamp) -> Result<Vec<Notice>, Error> {
+        Err(unsupported("keep notices"))
+    }
 
     /// Every key that has signed the log, the present one last.
     async fn public_keys(&self) -> Result<Vec<PublicKey>, Error> {
@@ -136,6 +158,17 @@ pub enum Lookup<'a> {
     Session(&'a str),
 }
 
+/// Which grants to revoke.
+#[derive(Clone, Copy, Debug)]
+pub enum Selection<'a> {
+    /// One.
+    Id(&'a str),
+    /// This recipient's.
+    Recipient(&'a str),
+    /// Those whose subject has this among its names.
+    Subject(&'a str),
+}
+
 /// A grant, or what it takes to load it. A snapshot can be 8 MiB, so the gate finds the memory first.
 pub enum Found {
     /// The grant.
@@ -164,6 +197,8 @@ pub struct GrantRow {
     pub approved_by: Option<String>,
     /// The person that this key named.
     pub approver: Option<String>,
+    /// The id of that person's grant.
+    pub approved_with: Option<String>,
     /// The highest value of its `version` counter.
     pub highest_version: Option<u64>,
     /// How many times it has been renewed.
@@ -183,6 +218,7 @@ impl GrantRow {
             used: 0,
             approved_by: None,
             approver: None,
+            approved_with: None,
             highest_version: None,
             renewals: 0,
             is_stale: false,

@@ -188,6 +188,10 @@ impl Database for Sqlite {
         Reserve::beside(&self.path).release()
     }
 
+    fn can_refill_reserve(&self) -> bool {
+        Reserve::beside(&self.path).can_refill()
+    }
+
     fn keep_reserve(&self) {
         // Emptying the log frees at least as much as the fold takes, and makes the pages that an archive
         // has freed usable.
@@ -279,7 +283,7 @@ impl Transaction for Writing {
 }
 
 fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-    let mut prepared = if let Some(Value::Integers(_)) = statement.parameters.first() {
+    let mut prepared = if let Some(Value::Integers(_) | Value::Texts(_)) = statement.parameters.first() {
         connection
             .prepare_cached(&statement.sql.replace("= ANY($1)", "IN (SELECT value FROM json_each($1))"))?
     } else {
@@ -305,6 +309,7 @@ impl ToSql for Value {
             Self::Integer(number) => number.to_sql(to),
             Self::Bytes(bytes) => bytes.to_sql(to),
             Self::Integers(numbers) => format!("{numbers:?}").to_sql(to),
+            Self::Texts(texts) => serde_json::json!(texts).to_string().to_sql(to),
             Self::Opaque(text) if text.len() > COMPRESS_ABOVE => {
                 block::compress_prepend_size(text.as_bytes()).to_sql(to)
             }

@@ -39,7 +39,14 @@ impl Reserve {
         self.space().map_or(LARGEST, |(_, size)| LARGEST.min(size / 8))
     }
 
-    /// Sets aside as much of that as there is. An archive frees pages inside the database and no space on
+    /// Whether it is short of that, on a disk that has twice as much free.
+    pub fn can_refill(&self) -> bool {
+        let full = self.full_size();
+        fs::metadata(&self.path).is_ok_and(|file| file.len() < full)
+            && self.space().is_some_and(|(free, _)| free >= 2 * full)
+    }
+
+    /// Sets aside as much of its full size as there is. An archive frees pages inside the database and no space on
     /// the disk, and those `reusable` bytes can only be written through the log. So up to half is left for that.
     #[cfg(target_os = "linux")]
     pub fn keep(&self, reusable: u64) {

@@ -42,11 +42,11 @@ struct Link {
 }
 
 pub async fn run(options: args::Mcp) -> Outcome {
-    let args::Mcp { scopes, approved_tools, approval_source, approval_ttl, command } = options;
+    let args::Mcp { scopes, approved_tools, approval_source, approval_ttl, recheck, command } = options;
     scopes.iter().try_for_each(|(_, scope)| check_scope(scope)).map_err(|error| error.within("--scope"))?;
     let approval =
         approval_source.map(|source| McpApproval { tools: approved_tools, source, ttl: approval_ttl });
-    let tools = McpTools::new(scopes.into_iter().collect(), approval)?;
+    let tools = McpTools::new(scopes.into_iter().collect(), approval, recheck)?;
     let key = variable("REGRANT_KEY")
         .ok_or_else(|| Failure::usage("REGRANT_KEY is not set; see `regrant mcp --help`"))?;
     let identity = Identity::from_environment()?;
@@ -140,8 +140,12 @@ async fn client_lines(link: &Arc<Link>, to_server: Lines, to_client: Lines) -> i
         drop((to_server.reserve().await, to_client.reserve().await));
         let (link, to_server, to_client) = (link.clone(), to_server.clone(), to_client.clone());
         let mut handling = Box::pin(async move {
-            let _ = match link.decide(&line).await {
-                mcp::Outcome::Forward => to_server.send(line.unwrap_or_default()).await,
+            let mut id = None;
+            let _ = match link.decide(&line, &mut id).await {
+                mcp::Outcome::Forward => {
+                    id.inspect(|id| link.recheck(id, &to_server, &to_client));
+                    to_server.send(line.unwrap_or_default()).await
+                }
                 mcp::Outcome::Substitute(other) => to_server.send(other.into()).await,
                 mcp::Outcome::Reply(answer) => to_client.send(answer.into()).await,
                 mcp::Outcome::Reject(rejection) if rejection.is_for_notification => {
@@ -160,7 +164,24 @@ async fn client_lines(link: &Arc<Link>, to_server: Lines, to_client: Lines) -> i
 }
 
 impl Link {
-    async fn decide(&self, line: &Result<Vec<u8>, ()>) -> mcp::Outcome {
+    /// Watches a call, if there is `--recheck`. That keeps neither side's input open.
+    fn recheck(self: &Arc<Self>, id: &str, to_server: &Lines, to_client: &Lines) {
+        let Some(every) = self.tools.recheck else { return };
+        let session = self.identity.last().session;
+        let Some(watch) = self.proxy.watch(&session, id, every.0) else { return };
+        let (link, to_server, to_client) = (self.clone(), to_server.downgrade(), to_client.downgrade());
+        tokio::spawn(async move {
+            let stop = watch.until_stopped(&link.proxy, &link.host).await?;
+            if link.proxy.finish(&session, &watch.id) {
+                to_client.upgrade()?.send(stop.for_client.into()).await.ok()?;
+                to_server.upgrade()?.send(stop.for_server.into()).await.ok()?;
+            }
+            Some(())
+        });
+    }
+
+    /// `id` is given the message's, if it is a request.
+    async fn decide(&self, line: &Result<Vec<u8>, ()>, id: &mut Option<String>) -> mcp::Outcome {
         let message = match line.as_deref().map(str::from_utf8) {
             Ok(Ok("")) => return mcp::Outcome::Discard,
             // To some servers, a carriage return would end one message and start another.
@@ -170,6 +191,9 @@ impl Link {
         };
         match message {
             Ok(message) => {
+                if let Message::Request(request) = &message {
+                    *id = Some(request.id.key.clone());
+                }
                 let client = match &message {
                     Message::Request(request) if request.needs_grant() => {
                         match self.identity.afresh(&self.host).await {
@@ -195,7 +219,8 @@ async fn server_lines(
         let line =
             line.map_err(|()| io::Error::other("a message from the server is over the limit of 64 MiB"))?;
         let other = link.proxy.server_sent(&link.identity.last(), None, &String::from_utf8_lossy(&line));
-        if to_client.send(other.map_or(line, String::into_bytes)).await.is_err() {
+        let is_withheld = other.as_ref().is_some_and(String::is_empty);
+        if !is_withheld && to_client.send(other.map_or(line, String::into_bytes)).await.is_err() {
             break;
         }
     }

@@ -1,17 +1,20 @@
 //! One HTTP request on its way through the proxy, and its response on the way back.
 
-use std::sync::Arc;
+use std::{
+    future::{pending, ready},
+    sync::Arc,
+};
 
 use axum::{
     body::Body,
-    http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header},
+    http::{HeaderMap, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use regrant_gate::support::{cause::root_cause, offload, random};
-use tokio::sync::OwnedSemaphorePermit;
+use regrant_gate::support::{offload, random};
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::{
     Client, Front, Outcome, Proxy,
@@ -235,7 +238,12 @@ impl Exchange {
             let place = self.front.memory.streams_without_grant.clone().try_acquire_owned();
             self.stream_place = Some(place.map_err(|_| failure(Error::Overloaded))?);
         }
-        let (head, body) = self.send(method, headers, body).await.map_err(bad_gateway)?.into_parts();
+        let mut interrupted = self.recheck(headers);
+        let (head, body) = tokio::select! {
+            biased;
+            refusal = &mut interrupted => return Ok(reply(StatusCode::OK, refusal)),
+            answer = self.front.send(method, passing(headers, &TO_SERVER), body) => answer.map_err(bad_gateway)?.into_parts(),
+        };
         let owners = &self.front.memory.owners;
         if ends_session && head.status.is_success() {
             self.proxy().forget(&self.client.session);
@@ -249,29 +257,45 @@ impl Exchange {
         let is_stream = single_header(&head.headers, "content-type")
             .is_some_and(|media_type| media_type.starts_with("text/event-stream"));
         let body = if is_stream {
-            self.stream(body, stopping)
+            self.stream(body, stopping, interrupted)
         } else {
-            self.whole(body).await.map_err(bad_gateway)?
+            tokio::select! {
+                biased;
+                refusal = interrupted => return Ok(reply(StatusCode::OK, refusal)),
+                whole = self.whole(body) => whole.map_err(bad_gateway)?,
+            }
         };
         Ok((head.status, passing(&head.headers, &TO_CLIENT), body).into_response())
     }
 
-    async fn send(
-        &self,
-        method: Method,
-        headers: &HeaderMap,
-        body: String,
-    ) -> Result<http::Response<Incoming>, String> {
-        let mut request = Request::builder()
-            .method(method)
-            .uri(self.front.settings.upstream.as_str())
-            .body(body.into())
-            .map_err(|error| error.to_string())?;
-        *request.headers_mut() = passing(headers, &TO_SERVER);
-        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        request.headers_mut().extend(self.front.settings.headers.clone());
-        let answer = tokio::time::timeout(UPSTREAM_TIME, self.front.upstream.send(request)).await;
-        answer.map_err(|_| "no answer began within an hour")?.map_err(|error| root_cause(&error).to_string())
+    /// Watches the call, if there is `recheck`. It gives the answer for the client if the call is stopped, and
+    /// otherwise never ends.
+    fn recheck(&self, headers: &HeaderMap) -> BoxFuture<'static, String> {
+        let session = self.client.session.clone();
+        let asked = self.id.as_ref().zip(self.front.settings.tools.recheck);
+        let Some(watch) = asked.and_then(|(id, every)| self.proxy().watch(&session, &id.key, every.0)) else {
+            return pending().boxed();
+        };
+        let (front, id, gate) =
+            (self.front.clone(), watch.id.clone(), (self.host.clone(), self.front.clone()));
+        // With no session, to close the connection is to cancel.
+        let headers = (!self.is_alone).then(|| headers::of_session(headers));
+        // Apart from the exchange, since a client may hang up and resume the stream.
+        let watching = tokio::spawn(async move {
+            let stop = watch.until_stopped(&gate.1.memory.proxy, &gate).await?;
+            if let Some(headers) = headers {
+                tokio::spawn(
+                    async move { gate.1.send(Method::POST, headers, stop.for_server).await.map(drop) },
+                );
+            }
+            Some(stop.for_client)
+        });
+        Box::pin(async move {
+            match watching.await {
+                Ok(Some(refusal)) if front.memory.proxy.finish(&session, &id) => refusal,
+                _ => pending().await,
+            }
+        })
     }
 
     fn server_sent(&self, message: &str) -> Option<String> {
@@ -289,15 +313,29 @@ impl Exchange {
     }
 
     /// Dropping it closes the server's stream too, which is how a client cancels.
-    fn stream(self, body: Incoming, stopping: Option<Stopping>) -> Body {
-        let stopped = async {
+    fn stream(
+        self,
+        body: Incoming,
+        stopping: Option<Stopping>,
+        interrupted: BoxFuture<'static, String>,
+    ) -> Body {
+        let stopping = async {
             match stopping {
                 Some(stopping) => stopping.begun().await,
-                None => std::future::pending().await,
+                None => pending().await,
             }
         };
+        let (send_last, mut last) = oneshot::channel();
+        let stopped = async {
+            tokio::select! {
+                () = stopping => {}
+                refusal = interrupted => drop(send_last.send(format!("event: message\ndata: {refusal}\n\n"))),
+            }
+        };
+        let last = stream::once(async move { last.try_recv().ok() })
+            .filter_map(|event| ready(event.map(|event| Ok(event.into_bytes()))));
         let mut events = Events::default();
-        Body::from_stream(body.into_data_stream().take_until(stopped).map(move |chunk| {
+        let passed = body.into_data_stream().take_until(stopped).map(move |chunk| {
             let whole =
                 events.push(&chunk.map_err(|error| error.to_string())?, |data| self.server_sent(data));
             let session = self.opened.as_ref().unwrap_or(&self.client.session);
@@ -306,6 +344,7 @@ impl Exchange {
                 self.front.memory.owners.event_sent(session, &id);
             }
             whole.ok_or_else(|| "an event is over the limit of 64 MiB".to_owned())
-        }))
+        });
+        Body::from_stream(passed.chain(last))
     }
 }

@@ -6,10 +6,14 @@ use axum::{
     Extension,
     body::Body,
     extract::Path,
-    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
+    http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use regrant_gate::{NotRenewed, support::digest};
+use hyper::body::Incoming;
+use regrant_gate::{
+    NotRenewed,
+    support::{cause::root_cause, digest},
+};
 use regrant_sources::net;
 use tokio::sync::Semaphore;
 
@@ -23,7 +27,11 @@ use crate::{
     CheckRequest, Error, IssueRequest, Issued, Record,
     config::McpFront,
     serve::{
-        Host, Shared, api::Introspection, host::Way, limits::STREAMS_WITHOUT_GRANT, listen::Stopping,
+        Host, Shared,
+        api::Introspection,
+        host::Way,
+        limits::{STREAMS_WITHOUT_GRANT, UPSTREAM_TIME},
+        listen::Stopping,
         problem::Problem,
     },
 };
@@ -58,6 +66,22 @@ impl Front {
         };
         let memory = earlier.map_or_else(|| Arc::new(fresh()), |earlier| earlier.memory.clone());
         Ok(Self { key: format!("mcp:{name}"), settings, upstream, memory })
+    }
+
+    /// Sends a request to the server, with its credentials.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: String,
+    ) -> Result<http::Response<Incoming>, String> {
+        let request = Request::builder().method(method).uri(self.settings.upstream.as_str());
+        let mut request = request.body(body.into()).map_err(|error| error.to_string())?;
+        *request.headers_mut() = headers;
+        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        request.headers_mut().extend(self.settings.headers.clone());
+        let answer = tokio::time::timeout(UPSTREAM_TIME, self.upstream.send(request)).await;
+        answer.map_err(|_| "no answer began within an hour")?.map_err(|error| root_cause(&error).to_string())
     }
 
     /// What a session is remembered by.

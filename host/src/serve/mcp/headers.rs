@@ -22,6 +22,14 @@ pub fn passing(headers: &HeaderMap, allowed: &[&str]) -> HeaderMap {
     passing.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
+/// Those of a request's headers that a further message in its session needs.
+pub fn of_session(headers: &HeaderMap) -> HeaderMap {
+    let needed = headers
+        .iter()
+        .filter(|(name, _)| ["accept", "mcp-session-id", "mcp-protocol-version"].contains(&name.as_str()));
+    needed.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
 pub fn check_single(headers: &HeaderMap) -> Result<(), Rejection> {
     let mut names = headers.keys().map(|name| name.as_str());
     if names.any(|name| {

@@ -12,6 +12,7 @@ pub(crate) mod message;
 mod owners;
 mod permit;
 mod proxy;
+mod recheck;
 pub(crate) mod request;
 mod session;
 mod tasks;

@@ -41,12 +41,20 @@ impl Permit {
 
     /// Checks the call again, with a fresh read and no further use.
     pub async fn check_again(self: &Arc<Self>, gate: &impl Check) -> Result<Record, Unchecked> {
+        self.continue_as(gate, self.call.clone()).await
+    }
+
+    /// The same for the call as a later request makes it.
+    pub async fn continue_as(
+        self: &Arc<Self>,
+        gate: &impl Check,
+        call: CheckRequest,
+    ) -> Result<Record, Unchecked> {
         let (permit, gate) = (self.clone(), gate.clone());
         // Apart from the caller: if a client hung up after the commit, the new ALLOW's id would be lost.
         let check = tokio::spawn(async move {
             let mut record_id = permit.record_id.lock().await;
-            let record =
-                gate.check(&CheckRequest { continues: record_id.clone(), ..permit.call.clone() }).await?;
+            let record = gate.check(&CheckRequest { continues: record_id.clone(), ..call }).await?;
             if record.allows() {
                 record_id.clone_from(&record.record_id);
             }

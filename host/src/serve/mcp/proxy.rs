@@ -1,6 +1,6 @@
 //! What to do with each message, whatever the transport.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use regrant_gate::support::{digest, mutex::lock};
 use regrant_json::{Document, Value};
@@ -44,15 +44,8 @@ pub struct Proxy {
     approvals: Approvals,
     sessions: Mutex<Table<Session>>,
     /// The calls that the server has paused with `input_required`.
-    paused: Mutex<Table<Vec<Paused>>>,
+    paused: Mutex<Table<Vec<Arc<Permit>>>>,
     tasks: Tasks,
-}
-
-/// What lets a paused call go on.
-struct Paused {
-    record_id: String,
-    /// The token that it was allowed with, which is not the client's if it was approved.
-    token: Option<String>,
 }
 
 fn allows(outcome: &Result<Record, Unchecked>) -> bool {
@@ -69,7 +62,7 @@ impl Proxy {
         }
     }
 
-    fn session<R>(&self, session: &str, work: impl FnOnce(&mut Session) -> R) -> Option<R> {
+    pub(super) fn session<R>(&self, session: &str, work: impl FnOnce(&mut Session) -> R) -> Option<R> {
         lock(&self.sessions).with(session, Session::is_idle, work)
     }
 
@@ -79,7 +72,7 @@ impl Proxy {
         call: &CheckRequest,
         method: &str,
         state: &str,
-        work: impl FnOnce(&mut Vec<Paused>) -> R,
+        work: impl FnOnce(&mut Vec<Arc<Permit>>) -> R,
     ) -> Option<R> {
         let key = digest::fingerprint(&[&call.digest().ok()?, method, state]);
         lock(&self.paused).with(&key, Vec::is_empty, work)
@@ -107,7 +100,12 @@ impl Proxy {
             Message::Request(request) => self.request(gate, tools, client, *request).await,
             Message::Answer(id) => self.answer(gate, client, &id).await,
             Message::Notification { cancels, .. } => {
-                cancels.inspect(|id| self.abandon(&client.session, &id.key));
+                match cancels {
+                    // It is no longer watched, so its result must not come through after all.
+                    Some(id) if tools.recheck.is_some() => drop(self.finish(&client.session, &id.key)),
+                    Some(id) => self.abandon(&client.session, &id.key),
+                    None => {}
+                }
                 Outcome::Forward
             }
         }
@@ -134,8 +132,7 @@ impl Proxy {
         };
         match permit {
             Ok(permit) => {
-                let call =
-                    permit.map(|permit| Arc::new(Call { request, permit, refusal: Default::default() }));
+                let call = permit.map(|permit| Call::new(request, permit));
                 match self.session(&client.session, |session| session.forward(&id, call)) {
                     Some(true) => Outcome::Forward,
                     _ => Outcome::Discard,
@@ -220,10 +217,13 @@ impl Proxy {
         };
         let approval = tools.approval.as_ref().filter(is_listed);
         let call = match (&paused, approval) {
-            (Some(Paused { record_id, token }), _) => CheckRequest {
-                token: token.clone(),
-                continues: Some(record_id.clone()),
-                arguments: made.arguments.clone().or_else(|| no_arguments().filter(|_| *token != made.token)),
+            (Some(permit), _) => CheckRequest {
+                // It is not the client's if the call was approved.
+                token: permit.call.token.clone(),
+                arguments: made
+                    .arguments
+                    .clone()
+                    .or_else(|| no_arguments().filter(|_| permit.call.token != made.token)),
                 ..made.clone()
             },
             (None, Some(approval)) => self
@@ -233,7 +233,11 @@ impl Proxy {
                 .map_err(|why| request.refusal(&Err(why)))?,
             (None, None) => made.clone(),
         };
-        match gate.check(&call).await {
+        let outcome = match &paused {
+            Some(permit) => permit.continue_as(gate, call.clone()).await,
+            None => gate.check(&call).await,
+        };
+        match outcome {
             Ok(record) if record.allows() => Ok(Permit::new(call, made.token, record)),
             outcome => {
                 let may_retry = outcome
@@ -279,7 +283,8 @@ impl Proxy {
         }
     }
 
-    /// Notes what the server sent, and returns what the client is to get in its place, if anything.
+    /// Notes what the server sent, and returns what the client is to get in its place, if anything. An empty
+    /// text means that it is to get nothing.
     /// `about` is the id of the request on whose stream it came, if the transport has streams.
     pub fn server_sent(&self, client: &Client, about: Option<&str>, text: &str) -> Option<String> {
         let document = Document::parse_envelope(text, 400).ok()?;
@@ -306,6 +311,9 @@ impl Proxy {
                 if let Some(listing) = listing {
                     return listing.apply(text, root.get("result")?);
                 }
+                if call.as_ref().is_some_and(|call| call.is_over.load(Relaxed)) {
+                    return Some(String::new());
+                }
                 let refusal = call.as_ref().and_then(|call| call.refusal.get().cloned());
                 refusal.or_else(|| self.result(client, call.as_deref(), root.get("result")?, text))
             }
@@ -322,15 +330,13 @@ impl Proxy {
         self.tasks.note(result, permit);
         let field = |name| result.get(name)?.as_str();
         if field("resultType").as_deref() == Some("input_required") {
-            let record_id = permit.record_id.try_lock().ok()?.clone()?;
             let state = field("requestState").unwrap_or_default();
             let made = CheckRequest {
                 token: permit.owner.clone(),
                 arguments: request.arguments.clone(),
                 ..permit.call.clone()
             };
-            let paused = Paused { record_id, token: permit.call.token.clone() };
-            self.paused(&made, &request.method, &state, |waiting| waiting.push(paused));
+            self.paused(&made, &request.method, &state, |waiting| waiting.push(permit.clone()));
         }
         None
     }

@@ -176,6 +176,22 @@ impl Request {
                 }
             ),
         };
+        self.answer(&text, outcome)
+    }
+
+    /// The answer to a call that was stopped while it ran.
+    pub fn interruption(&self, outcome: &Result<Record, Unchecked>) -> String {
+        let why = match outcome {
+            Ok(record) => format!("{} ({}). {}", record.decision, record.reason, record.advice()),
+            Err(_) => "nobody was waiting for it.".to_owned(),
+        };
+        self.answer(
+            &format!("Regrant stopped this call while it ran: {why} What it had already done is not undone."),
+            outcome,
+        )
+    }
+
+    fn answer(&self, text: &str, outcome: &Result<Record, Unchecked>) -> String {
         let (id, record) =
             (&self.id.raw, outcome.as_ref().ok().map(|record| record.clone().without_values()));
         // A client that asked for a task expects one as the result, or else an error.

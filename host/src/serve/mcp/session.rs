@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::Arc,
+    sync::{Arc, OnceLock, atomic::AtomicBool},
     time::Instant,
 };
 
@@ -14,7 +14,15 @@ pub struct Call {
     pub request: Request,
     pub permit: Arc<Permit>,
     /// Set if a later check refused it. It takes the place of the server's answer.
-    pub refusal: std::sync::OnceLock<String>,
+    pub refusal: OnceLock<String>,
+    /// The client has had the refusal, or has cancelled the call, so it gets nothing more.
+    pub is_over: AtomicBool,
+}
+
+impl Call {
+    pub fn new(request: Request, permit: Arc<Permit>) -> Arc<Self> {
+        Arc::new(Self { request, permit, refusal: OnceLock::new(), is_over: AtomicBool::new(false) })
+    }
 }
 
 /// A request of the server's, and what may be waiting for its answer.
@@ -63,6 +71,15 @@ impl Session {
         }
     }
 
+    /// A call that the server has not answered yet.
+    pub fn running(&self, id: &str) -> Option<Arc<Call>> {
+        if let Stage::Forwarded(call) = self.requests.get(id)? { call.clone() } else { None }
+    }
+
+    pub fn is_abandoned(&self, id: &str) -> bool {
+        self.abandoned.iter().any(|abandoned| abandoned == id)
+    }
+
     pub fn end(&mut self, id: &str) -> Option<Arc<Call>> {
         self.listings.remove(id);
         self.abandoned.retain(|abandoned| abandoned != id);
@@ -74,9 +91,7 @@ impl Session {
     pub fn abandon(&mut self, id: &str) {
         match self.requests.get(id) {
             Some(Stage::Checking) => drop(self.end(id)),
-            Some(_) if !self.abandoned.iter().any(|abandoned| abandoned == id) => {
-                self.abandoned.push_back(id.to_owned())
-            }
+            Some(_) if !self.is_abandoned(id) => self.abandoned.push_back(id.to_owned()),
             _ => {}
         }
         if let Some(oldest) = self.abandoned.front().filter(|_| self.abandoned.len() > MAX_ABANDONED).cloned()
@@ -88,7 +103,7 @@ impl Session {
     /// The calls that may be waiting on a question that came on the stream of the request `about`.
     pub fn waiting(&self, about: Option<&str>) -> Vec<Arc<Call>> {
         let call = |stage: &Stage| if let Stage::Forwarded(call) = stage { call.clone() } else { None };
-        match about.and_then(|id| call(self.requests.get(id)?)) {
+        match about.and_then(|id| self.running(id)) {
             Some(call) => vec![call],
             None => self.requests.values().filter_map(call).chain(self.forgotten.clone()).collect(),
         }
@@ -155,9 +170,8 @@ mod tests {
                 owner: None,
                 record_id: Default::default(),
             });
-            let call = Call { request: *request, permit, refusal: Default::default() };
             assert!(session.begin(&id.to_string()));
-            assert!(session.forward(&id.to_string(), Some(Arc::new(call))));
+            assert!(session.forward(&id.to_string(), Some(Call::new(*request, permit))));
         }
         session
     }
