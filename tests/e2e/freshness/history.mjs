@@ -1,4 +1,4 @@
-// Writers change a source while clients check, and every answer is held to what was true when its check began.
+// Writers change a source while clients check and renew, and every answer is held to what was true when it began.
 // All of them share one thread, so "before" and "after" are exact and no clock is read.
 import { createServer } from "node:http";
 import { connect } from "node:net";
@@ -9,6 +9,12 @@ const CLIENTS = 64;
 const SUBJECTS = 8;
 /** On both sides of the 5 ms that a host lets a read wait for the one before it. */
 const DELAYS_MS = [0, 0, 1, 2, 4, 8, 12];
+/** A client renews a grant before one in this many of its checks. */
+const CHECKS_PER_RENEWAL = 40;
+
+/** Every eighth revision is a suspension, which justifies no grant. */
+const isActive = (revision) => revision % 8 !== 7;
+const wasSuspended = (from, to) => from <= to && (!isActive(from) || wasSuspended(from + 1, to));
 
 /**
  * A source whose subjects each hold a rising `revision`. It answers late, with the revision that it had when
@@ -27,7 +33,7 @@ export async function startSource(t, seed) {
     inFlight.push(read);
     const answer = () => {
       inFlight.splice(inFlight.indexOf(read), 1);
-      response.end(`{"revision":${read.revision}}`);
+      response.end(`{"revision":${read.revision},"active":${isActive(read.revision)}}`);
     };
     const delay = random.pick(DELAYS_MS);
     if (delay > 0) setTimeout(answer, delay);
@@ -39,6 +45,7 @@ kind = "http"
 url = "http://${address}/{subject}"
 agent_writable = false
 timeout = "60s"
+require = { "/active" = true }
 `;
   return source;
 }
@@ -65,49 +72,105 @@ function connection(host) {
   return { send, close: () => socket.destroy() };
 }
 
+function post(path, fields) {
+  const body = JSON.stringify(fields);
+  const head = `POST ${path} HTTP/1.1\r\nhost: gate\r\nauthorization: Bearer ${ISSUER}\r\n`;
+  return `${head}content-type: application/json\r\ncontent-length: ${body.length}\r\n\r\n${body}`;
+}
+
 /**
  * Makes this many checks, spread over the hosts. Of the counts that it returns, `exposed` is how many began after
- * a change, on a grant from before it, while a read from before it was still in flight.
+ * a change, on a grant from before it, while a read from before it was still in flight. `overtaken` is how many
+ * began on such a grant, and were rightly allowed on a renewal that had not answered yet.
  */
-export async function runHistory(hosts, { subjects, random }, checks) {
-  const found = { checks: 0, changes: 0, allowed: 0, stale: 0, exposed: 0, staleAllows: 0, otherFaults: [] };
+export async function runHistory(hosts, { subjects, random, joinsReads }, checks) {
+  const found = {
+    ...{ checks: 0, changes: 0, allowed: 0, stale: 0, exposed: 0, staleAllows: 0 },
+    ...{ renewals: 0, refusedRenewals: 0, overtaken: 0, otherFaults: [] },
+  };
+  const fault = (details) => found.otherFaults.length < 5 && found.otherFaults.push(details);
   let [begun, finished] = [0, false];
 
+  /** A grant's `revision` is that of the latest snapshot that a host has said it has. */
   async function grantAnew(subject) {
-    const { call, grant } = await random.pick(hosts).issue({ source: "history", subject: `${subject.id}` });
-    const body = JSON.stringify(call);
-    const head = `POST /v1/check HTTP/1.1\r\nhost: gate\r\nauthorization: Bearer ${ISSUER}\r\n`;
-    const request = `${head}content-type: application/json\r\ncontent-length: ${body.length}\r\n\r\n${body}`;
-    subject.grant = { revision: grant.source_snapshot.revision, request };
+    const fields = { source: "history", subject: `${subject.id}`, renew_for: "1d" };
+    const { call, grant } = await random.pick(hosts).issue(fields);
+    subject.grant = {
+      revision: grant.source_snapshot.revision,
+      request: post("/v1/check", call),
+      issuer: post(`/v1/grants/${grant.grant_id}/renew`, {}),
+      holder: post("/v1/renew", { token: call.token, recipient: call.recipient }),
+    };
   }
 
+  function change(subject) {
+    subject.revision++;
+    found.changes++;
+  }
+
+  /** After each change, a writer tries to get its subject going again, by a new grant or by a renewal. */
   async function write(subject) {
-    while (!finished) {
-      Object.assign(subject, { due: signal(), checksLeft: 1 + random.below(60) });
-      await subject.due.fired;
-      subject.revision++;
-      found.changes++;
-      await grantAnew(subject);
+    const client = connection(random.pick(hosts));
+    try {
+      while (!finished) {
+        Object.assign(subject, { due: signal(), checksLeft: 1 + random.below(60) });
+        await subject.due.fired;
+        change(subject);
+        if (!isActive(subject.revision) || random.below(2)) await renew(client, subject);
+        // A read that is joined may still show a suspension.
+        else await grantAnew(subject).catch((error) => joinsReads || Promise.reject(error));
+      }
+    } finally {
+      client.close();
     }
+  }
+
+  async function renew({ send }, subject) {
+    const { grant, revision: atStart } = subject;
+    const [by, known] = [random.pick(["issuer", "holder"]), grant.revision];
+    const answer = await send(grant[by]);
+    const taken = answer.source_snapshot?.revision;
+    // A holder may be given a renewal that another began earlier.
+    const least = by === "issuer" ? atStart : known;
+    if (least <= taken && taken <= subject.revision && isActive(taken)) {
+      grant.revision = Math.max(grant.revision, taken);
+      found.renewals++;
+    } else if (answer.code === "unjustified" && wasSuspended(atStart, subject.revision))
+      found.refusedRenewals++;
+    else fault({ atStart, by, answer });
+  }
+
+  /** The revision of the snapshot that an ALLOW rests on. */
+  async function restsOn({ record_id }) {
+    const { body } = await hosts[0].request("GET", `/v1/audit/records/${record_id}`);
+    return body.case.grant.source_snapshot.revision;
   }
 
   async function check({ send }, subject) {
     const { grant, revision: atStart } = subject;
-    if (grant.revision < atStart && subject.inFlight[0]?.began === grant.revision) found.exposed++;
+    const known = grant.revision;
+    if (known < atStart && subject.inFlight[0]?.began === known) found.exposed++;
     if (--subject.checksLeft === 0) subject.due.fire();
     const answer = await send(grant.request);
     found.checks++;
-    const read = answer.condition_delta?.after.revision;
-    if (answer.decision === "ALLOW") found[grant.revision < atStart ? "staleAllows" : "allowed"]++;
-    else if (read !== grant.revision && atStart <= read && read <= subject.revision) found.stale++;
-    else if (found.otherFaults.length < 5) found.otherFaults.push({ atStart, answer });
+    const [had, read] = ["before", "after"].map((side) => answer.condition_delta?.[side].revision);
+    if (answer.decision === "ALLOW" && known === atStart) found.allowed++;
+    else if (answer.decision === "ALLOW") {
+      const revision = await restsOn(answer);
+      found[revision >= atStart && isActive(revision) ? "overtaken" : "staleAllows"]++;
+    } else if (known <= had && had !== read && atStart <= read && read <= subject.revision) found.stale++;
+    else fault({ atStart, answer });
   }
 
+  for (const subject of subjects) if (!isActive(subject.revision)) change(subject);
   await Promise.all(subjects.map(grantAnew));
   const clients = together(CLIENTS, async (index) => {
     const client = connection(hosts[index % hosts.length]);
     try {
-      while (begun++ < checks) await check(client, random.pick(subjects));
+      while (begun++ < checks) {
+        if (random.below(CHECKS_PER_RENEWAL) === 0) await renew(client, random.pick(subjects));
+        await check(client, random.pick(subjects));
+      }
     } finally {
       client.close();
     }
