@@ -43,6 +43,11 @@ export function checkReference(reference: string): void;
 export function compared(compare: string, reading: string): string;
 
 /**
+ * The `version` counter in a reading, as digits, or `undefined` if the policy or the reading has none.
+ */
+export function counterIn(policy: string, reading: string): string | undefined;
+
+/**
  * Decides a case on a source's text, which may be anything. Returns the record, then the
  * reading's `version` counter in decimal if it has one.
  */
@@ -133,6 +138,7 @@ export interface InitOutput {
     readonly checkPolicy: (a: number, b: number) => [number, number, number, number];
     readonly checkReference: (a: number, b: number) => [number, number];
     readonly compared: (a: number, b: number, c: number, d: number) => [number, number, number, number];
+    readonly counterIn: (a: number, b: number, c: number, d: number) => [number, number, number, number];
     readonly decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
     readonly decidingLink: (a: number, b: number, c: number, d: number) => number;
     readonly definition: (a: number, b: number) => [number, number, number, number];

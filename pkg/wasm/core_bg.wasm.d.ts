@@ -9,6 +9,7 @@ export const checkLabel: (a: number, b: number) => [number, number];
 export const checkPolicy: (a: number, b: number) => [number, number, number, number];
 export const checkReference: (a: number, b: number) => [number, number];
 export const compared: (a: number, b: number, c: number, d: number) => [number, number, number, number];
+export const counterIn: (a: number, b: number, c: number, d: number) => [number, number, number, number];
 export const decide: (a: number, b: number, c: number, d: number, e: number) => [number, number, number, number];
 export const decidingLink: (a: number, b: number, c: number, d: number) => number;
 export const definition: (a: number, b: number) => [number, number, number, number];

@@ -38,6 +38,17 @@ impl<'a> Limits<'a> {
         limits.into_iter().enumerate().map(read).collect::<Result<_, _>>().map(Self)
     }
 
+    /// Refuses a limit that no call in `scope` would meet with, since it was most likely misspelt.
+    pub(crate) fn check_applicable(&self, scope: &Scopes<'_>) -> Result<(), Error> {
+        match self.0.iter().position(|limit| limit.scope.as_ref().is_some_and(|own| !own.overlap(scope))) {
+            Some(index) => Err(Error::new(
+                &format!("{index}.scope"),
+                "is none of the grant's scopes, so it would limit nothing",
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// With no call, they all apply.
     fn applying(&self, call: Option<&Call<'_>>) -> impl Iterator<Item = &Limit<'a>> {
         self.0.iter().filter(move |limit| {

@@ -193,6 +193,7 @@ fn compare<'a>(
 ) -> Result<Reason, Unusable> {
     let Snapshot { value: before, rules, .. } = snapshot;
     let is_stored = matches!(reading, Reading::Stored(_));
+    let is_whole = !matches!(reading, Reading::Recorded(..));
     let (mut after, counter) = match reading {
         Reading::Unreachable(outage, detail) => return Err((outage, detail)),
         Reading::Document(after) | Reading::Stored(after) if after.kind() == Kind::Null => (after, Ok(None)),
@@ -205,6 +206,9 @@ fn compare<'a>(
         Reading::Recorded(after, counter) => (after, Ok(counter)),
     };
     let gone = after.kind() == Kind::Null;
+    // What `any_of` names is missed if it goes. What `none_of` names could come, and be cut away unseen.
+    let blind_spot =
+        (is_whole && !gone).then(|| rules.blind_spot(after, |rule| !rule.none_of.is_empty())).flatten();
     // A case's snapshot may still hold the counter that the rules are about to hide.
     let floor = snapshot.version_floor.max(self::counter(rules, *before).unwrap_or(None));
     rules.apply(*before);
@@ -220,6 +224,9 @@ fn compare<'a>(
     let changed = if rolled_back { Vec::new() } else { before.differences(after, CHANGED_BYTES) };
     if changed.is_empty() {
         counter?;
+        if let Some(blind_spot) = blind_spot.filter(|_| !rolled_back) {
+            return Err(malformed(&format!("match: {blind_spot}")));
+        }
         record.reading = evidence.then(|| kept_text(after)).transpose()?;
         return if rolled_back { Err((Outage::RolledBack, None)) } else { Ok(Reason::SourceUnchanged) };
     }

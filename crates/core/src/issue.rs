@@ -77,7 +77,10 @@ impl<'a> Policy<'a> {
             })?;
         }
         ceiling.iter().try_for_each(|ceiling| rules.check_stays_whole("ceiling", ceiling))?;
+        ceiling.iter().try_for_each(|ceiling| rules.check_keeps_place("ceiling", ceiling))?;
+        rules.matches.iter().try_for_each(|rule| rules.check_keeps_place("match", &rule.at))?;
         for (pointer, _) in &require {
+            rules.check_keeps_place("require", pointer)?;
             rules.check_picks_none("require", pointer)?;
             // One that leads into a list's elements has those that meet it kept too.
             if rules.cut_lists(pointer).any(|list| list.0.len() >= pointer.0.len()) {
@@ -182,6 +185,9 @@ impl<'a> Policy<'a> {
         if let Some((read, floor)) = version.zip(version_floor).filter(|(read, floor)| read < floor) {
             let detail = format!("the source gave version {read} after version {floor}");
             return Err(Rejection::Unreachable(Outage::RolledBack, Some(detail)));
+        }
+        if let Some(blind_spot) = self.rules.blind_spot(root, |_| true) {
+            return unjustified("match", &blind_spot);
         }
         self.justifies(grant, subject, root)
             .and_then(|()| self.rules.check_present(root))

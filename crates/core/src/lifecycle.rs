@@ -162,7 +162,7 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
         return Err(Error::new("bind", flaw.fault));
     }
     let (recipient, scope) = (recipient.required(string)?, scope.required(string)?);
-    Grant::new("".into(), recipient.clone(), scope.clone())?;
+    let grant = Grant::new("".into(), recipient.clone(), scope.clone())?;
     let ttl = Ttl::requested(ttl_hours.optional(number)?, ttl.optional(string)?.as_deref())?;
     let pending = pending.optional(boolean)?.unwrap_or(false);
     let [delegable, may_approve] =
@@ -211,7 +211,9 @@ pub fn normalise_request(request: &str) -> Result<String, Error> {
         let _ = write!(out, r#","uses":{uses}"#);
     }
     if let Some(limits) = limits
-        .optional(|limits| Limits::read(limits).and_then(|_| within_limit(limits)))?
+        .optional(|limits| {
+            Limits::read(limits)?.check_applicable(&grant.scope).and_then(|()| within_limit(limits))
+        })?
         .filter(|limits| limits != "[]")
     {
         out.extend([r#","limits":"#, &limits]);

@@ -123,21 +123,40 @@ impl Match {
         stars.map(|(index, _)| Pointer(self.at.0.iter().take(index).cloned().collect()))
     }
 
+    /// Why a value that it names could be in a reading unseen, if one could. It quotes no value.
+    /// `may_lack_member` says that every element of a list may lack the member that it looks for.
+    pub fn blind_spot(&self, root: Value<'_>, may_lack_member: bool) -> Option<String> {
+        let at = &self.at;
+        let is_there = |value: &Value<'_>| value.kind() != Kind::Null;
+        let mut reached = vec![root];
+        for (depth, step) in at.0.iter().enumerate() {
+            let here = || Pointer(at.0.iter().take(depth).cloned().collect());
+            let is_in_list = at.0.iter().take(depth).any(|step| *step == Step::Any);
+            if *step == Step::Any && !reached.iter().all(|value| value.is_container()) {
+                return Some(format!("\"{}\" is a single value, and no list", here()));
+            }
+            let next: Vec<_> = reached.iter().flat_map(|value| step.children(*value)).collect();
+            if *step != Step::Any && is_in_list && !may_lack_member && !reached.is_empty() && next.is_empty()
+            {
+                return Some(format!("nothing at \"{}\" has the member that \"{at}\" looks for", here()));
+            }
+            reached = next.into_iter().filter(is_there).collect();
+        }
+        let is_named = |start| self.any_of.iter().chain(&self.none_of).any(|text| text.starts_with(start));
+        let has = |kind| reached.iter().any(|value| value.kind() == kind);
+        if has(Kind::Array) && !is_named('[') {
+            Some(format!("\"{at}\" is a list; write \"{at}/*\" to match its elements"))
+        } else if has(Kind::Object) && !is_named('{') {
+            Some(format!("\"{at}\" is an object; go on to the member that is to match"))
+        } else {
+            None
+        }
+    }
+
     /// Why a reading does not meet it, if it does not.
     pub fn fault(&self, root: Value<'_>) -> Option<String> {
         let Self { at, any_of, none_of } = self;
-        let found = at.find_all(root);
-        // A name in `none_of` could be there unseen in either of these.
-        if found.iter().any(|value| value.kind() == Kind::Array)
-            && !any_of.iter().chain(none_of).any(|text| text.starts_with('['))
-        {
-            return Some(format!("\"{at}\" is a list; write \"{at}/*\" to match its elements"));
-        }
-        let is_single = |value: &Value<'_>| !value.is_container() && value.kind() != Kind::Null;
-        if let Some(list) = self.lists().find(|list| list.find_all(root).iter().any(is_single)) {
-            return Some(format!("\"{list}\" is a single value, and no list"));
-        }
-        let found: Vec<_> = found.into_iter().map(canonical).collect();
+        let found: Vec<_> = at.find_all(root).into_iter().map(canonical).collect();
         if let Some(barred) = found.iter().find(|text| has(none_of, text)) {
             return Some(format!("\"{at}\" must not be {barred}"));
         }

@@ -201,6 +201,36 @@ impl Rules {
         self.unordered.iter().flat_map(|pointer| pointer.find_all(root)).for_each(Value::mark_unordered);
     }
 
+    /// Why a `match` that passes a test cannot see into a reading, if one cannot.
+    pub(crate) fn blind_spot(&self, root: Value<'_>, test: impl Fn(&Match) -> bool) -> Option<String> {
+        self.matches.iter().filter(|rule| test(rule)).find_map(|rule| {
+            let is_inner =
+                |optional: &Pointer| optional.0.iter().rev().skip(1).any(|step| *step == Step::Any);
+            rule.blind_spot(
+                root,
+                self.optional.iter().any(|optional| is_inner(optional) && optional.contains(&rule.at)),
+            )
+        })
+    }
+
+    /// The `version` counter in a reading's text, if there is such a rule and the reading has one.
+    pub fn counter_in(&self, reading: &str) -> Option<u64> {
+        self.version.as_ref()?;
+        crate::decide::counter(self, regrant_json::Document::parse(reading).ok()?.root()).ok()?
+    }
+
+    /// Refuses a path that picks by index from a list whose order is not compared.
+    pub(crate) fn check_keeps_place(&self, field: &str, path: &Pointer) -> Result<(), Error> {
+        let picks = |list: &&Pointer| {
+            list.overlaps(path) && matches!(path.0.get(list.0.len()), Some(Step::Name(_, Some(_))))
+        };
+        let Some(list) = self.unordered.iter().find(picks) else { return Ok(()) };
+        Err(Error::new(
+            field,
+            format_args!("\"{path}\" picks by its place from \"{list}\", which is unordered; use \"*\""),
+        ))
+    }
+
     fn is_optional(&self, path: &Pointer) -> bool {
         self.optional.iter().any(|optional| optional.contains(path))
     }

@@ -139,3 +139,22 @@ fn only_a_match_that_no_other_record_can_meet_names_the_recipient() {
         [true, false, false]
     );
 }
+
+#[test]
+fn a_barred_value_in_a_shape_that_match_cannot_see_into_is_no_allow() {
+    let policy = json!({ "match": { "/groups/*/value": { "none_of": ["suspended"] } } });
+    let grant = issue(&policy, &member_of(&["chess"])).unwrap();
+    let groups = [
+        json!([{ "value": ["suspended"] }]),
+        json!([{ "value": { "name": "suspended" } }]),
+        json!([{ "display": "suspended" }]),
+    ];
+    for groups in groups {
+        let reading = json!({ "id": 7, "groups": groups });
+        assert_eq!(check(&grant, &reading), Decision::RefusedUnreachable, "{reading}");
+        assert!(issue(&policy, &reading).unwrap_err().starts_with("match"), "{reading}");
+    }
+    let mixed =
+        json!({ "id": 7, "groups": [{ "value": "chess" }, { "display": "Choir" }, { "value": null }] });
+    assert_eq!(check(&grant, &mixed), Decision::Allow);
+}

@@ -218,6 +218,13 @@ pub fn compared(compare: &str, reading: &str) -> Result<String, Failure> {
     Ok(core::Drift::between("null", reading, &[compare])?.canonical)
 }
 
+/// The `version` counter in a reading, as digits, or `undefined` if the policy or the reading has none.
+#[wasm_bindgen(js_name = counterIn)]
+pub fn counter_in(policy: &str, reading: &str) -> Result<Option<String>, Failure> {
+    Ok(core::with_policy(policy, |policy| policy.rules().counter_in(reading))?
+        .map(|counter| counter.to_string()))
+}
+
 /// Why a source's answer is no reading, as a kind and a sentence, or `undefined` if it is one.
 /// `headers` has each lower-case name followed by its value. Bad JSON is left to `decide`.
 #[wasm_bindgen]

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use regrant_gate::{
     Error, Status, Store, StoreError,
     evidence::{Evidence, SigningKey},
-    store::{Change, End, Entry, Lifetime, Loaded, Lookup, NewGrant},
+    store::{Change, End, Entry, Lifetime, Loaded, Lookup, NewGrant, Selection},
 };
 use regrant_store::SqlStore;
 
@@ -143,4 +143,62 @@ async fn a_renewal_loses_to_a_revocation_and_turns_down_what_rested_on_the_old_s
         [issue("g", Status::Active, Some(9)), spend(), renew(0), spend(), renew(0), revoke(), renew(1)];
     let numbers = join_all(changes.map(|change| commit(&store, change))).await;
     assert_eq!(numbers, [Some(1), Some(2), Some(3), None, None, Some(4), None]);
+}
+
+#[tokio::test]
+async fn siblings_spend_their_parents_uses_or_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    let loaded = |id: &str, renewals| Loaded { id: id.to_owned(), renewals };
+    commit(&store, issue("g", Status::Active, Some(3))).await.unwrap();
+    for child in ["g-a", "g-b"] {
+        let Change::Issue { grant, token_hash } = issue(child, Status::Active, Some(2)) else { panic!() };
+        let grant = NewGrant { parent: Some("g".to_owned()), idempotency_key: None, ..grant };
+        commit(&store, Change::Issue { grant, token_hash }).await.unwrap();
+    }
+    let spend = async |child, renewals| {
+        let entry = Entry { rests_on: vec![loaded("g", renewals)], ..Change::Spend(loaded(child, 0)).into() };
+        store.commit(entry).await.unwrap().is_some()
+    };
+    assert!(!spend("g-a", 1).await, "the parent is not as it was loaded");
+    let spent = join_all(["g-a", "g-a", "g-a", "g-b", "g-b"].map(|child| spend(child, 0))).await;
+    assert_eq!(spent, [true, true, false, true, false]);
+    for (id, used) in [("g", 3), ("g-a", 2), ("g-b", 1)] {
+        assert_eq!(store.load(id, 0).await.unwrap().unwrap().used, used, "{id}");
+    }
+    assert_eq!(store.unrevoked(Selection::Id("g")).await.unwrap(), ["g", "g-a", "g-b"]);
+}
+
+#[tokio::test]
+async fn nothing_is_allowed_issued_or_approved_on_a_revoked_grant() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path()).await.unwrap();
+    let loaded = |id: &str| Loaded { id: id.to_owned(), renewals: 0 };
+    let other = |id, status| {
+        let Change::Issue { grant, token_hash } = issue(id, status, Some(9)) else { panic!() };
+        Change::Issue { grant: NewGrant { idempotency_key: None, ..grant }, token_hash }
+    };
+    for change in
+        [other("g", Status::Active), other("g-a", Status::Active), other("g-p", Status::Pending), revoke()]
+    {
+        commit(&store, change).await.unwrap();
+    }
+    let approve = Change::Approve {
+        grant_id: "g-p".to_owned(),
+        key: "ops".to_owned(),
+        approver: None,
+        approved_with: Some("g".to_owned()),
+    };
+    for change in [
+        Change::RequireActive(loaded("g-a")),
+        Change::Spend(loaded("g-a")),
+        other("g-b", Status::Active),
+        approve,
+    ] {
+        assert_eq!(
+            store.commit(Entry { rests_on: vec![loaded("g")], ..change.clone().into() }).await.unwrap(),
+            None
+        );
+        assert!(commit(&store, change).await.is_some());
+    }
 }

@@ -219,7 +219,7 @@ pub struct Renew {
     #[arg(required_unless_present = "source", conflicts_with = "source")]
     pub grant_id: Option<String>,
     /// Only if the source still says what this refusal showed
-    #[arg(long, visible_alias = "record", requires = "grant_id", conflicts_with = "dry_run")]
+    #[arg(long, visible_alias = "record", conflicts_with_all = ["source", "dry_run"])]
     pub record_id: Option<String>,
     /// Each grant on this source that is redefined or stale, and that it still justifies
     #[arg(long, value_name = "NAME")]

@@ -101,7 +101,11 @@ async fn stuck(client: &Client, source: Option<String>) -> Result<Vec<Row>, Fail
         };
         loop {
             let GrantPage { grants, next } = client.get_with("/v1/grants", &filter).await?;
-            rows.extend(grants.into_iter().map(|Grant { grant_id, recipient, .. }| Row {
+            // A delegated grant comes back with its root, and an approved call is asked for again.
+            let renewable = grants.into_iter().filter(|grant| {
+                grant.parent.is_none() && !(grant.approved_with.is_some() && grant.uses == Some(1))
+            });
+            rows.extend(renewable.map(|Grant { grant_id, recipient, .. }| Row {
                 grant_id,
                 recipient,
                 renewed: false,
@@ -120,6 +124,12 @@ async fn stuck(client: &Client, source: Option<String>) -> Result<Vec<Row>, Fail
 
 async fn of_source(client: &Client, options: &args::Renew, json: bool) -> Outcome {
     let mut rows = stuck(client, options.source.clone()).await?;
+    if rows.is_empty() {
+        let any = GrantFilter { source: options.source.clone(), limit: Some(1), ..GrantFilter::default() };
+        if client.get_with::<GrantPage>("/v1/grants", &any).await?.grants.is_empty() {
+            return Err(Failure::usage("--source: no grant is on a source of that name"));
+        }
+    }
     let preview = async |row: &mut Row| {
         match client.ask(Method::GET, &path(&row.grant_id), None::<&()>, &[StatusCode::OK]).await? {
             Ok(preview) => row.preview = Some(preview),

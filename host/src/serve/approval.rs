@@ -43,9 +43,11 @@ pub async fn approve(
             gate.approve(caller.name(), &grant_id, approver.as_deref()).await.map_err(caller.problem())?,
         ),
         (_, _, Some(_)) => {
-            return Err(
-                Error::invalid("approver", "cannot go with a token, whose recipient is the approver").into()
-            );
+            return Err(Error::invalid(
+                "approver",
+                "cannot go with a token, whose recipient is the approver",
+            )
+            .into());
         }
         (OrApprover::Key(Checker(caller)), Some(token), None) => (
             caller.name(),

@@ -131,7 +131,8 @@ impl Inner {
         let occasion =
             Occasion { reference: *reference, asked, read, ..Occasion::new(key, self.now(), None) };
         let record = Some(self.evidence(&event, values, occasion)?);
-        self.store.commit(Entry { record, ..Change::Nothing.into() }).await.map(drop)
+        let counters = Vec::from_iter(read.and_then(|read| read.counter.clone()));
+        self.store.commit(Entry { record, counters, ..Change::Nothing.into() }).await.map(drop)
     }
 
     async fn repeat(
@@ -173,7 +174,13 @@ impl Inner {
             Some(counter) => self.store.highest_version(counter).await?,
             None => None,
         };
-        let read = self.read(reader, subject, lease, 0).await?;
+        let mut read = self.read(reader, subject, lease, 0).await?;
+        let seen = read
+            .source
+            .reading
+            .text()
+            .and_then(|text| offload::sized(text.len(), || reader.rules.counter_in(text)));
+        read.counter = counter.clone().zip(seen);
         let snapshot = self.engine.admit(wanted, &reader.wit_policy, &read.source.reading, floor);
         let snapshot = snapshot.map_err(|error| match read.source.explain(error) {
             // It may have been left to default to the recipient.

@@ -188,6 +188,8 @@ impl Gate {
 struct CheckedRead {
     source: Arc<SourceRead>,
     own_boundary: Option<Boundary>,
+    /// For an issue or a renewal: the `version` counter that it showed. That counts even if the request is refused.
+    counter: Option<(String, u64)>,
 }
 
 impl Inner {
@@ -213,11 +215,12 @@ impl Inner {
         let sources = self.sources();
         let (source, own) = tokio::join!(read, self.own_boundary(&sources));
         match own {
-            Ok(own) => Ok(CheckedRead { source: source?, own_boundary: Some(own) }),
+            Ok(own) => Ok(CheckedRead { source: source?, own_boundary: Some(own), counter: None }),
             Err(error) if descriptors::explains(&error.detail) => Err(Error::Overloaded),
             Err(breach @ Unreachable { outage: Outage::AgentWritable, .. }) => Ok(CheckedRead {
                 source: Arc::new(SourceRead::new(source?.read, Err(breach))),
                 own_boundary: None,
+                counter: None,
             }),
             Err(error) => Err(Error::store(error.detail)),
         }

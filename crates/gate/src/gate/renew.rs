@@ -321,7 +321,8 @@ impl Inner {
             ..Occasion::new(renewer.key, self.now(), Some(stored))
         };
         let record = Some(self.evidence(&event, values, occasion)?);
-        self.store.commit(Entry { record, ..Change::Nothing.into() }).await.map(drop)
+        let counters = Vec::from_iter(read.and_then(|read| read.counter.clone()));
+        self.store.commit(Entry { record, counters, ..Change::Nothing.into() }).await.map(drop)
     }
 }
 

@@ -105,16 +105,19 @@ impl State {
         paths.into_iter().filter_map(|(path, protect)| Some((path?, protect)))
     }
 
-    pub fn fixed_settings(&self) -> [(&'static str, String); 5] {
+    pub fn fixed_settings(&self) -> [(&'static str, String); 6] {
+        let (given, next) = if let Signing::Given(key, next) = &self.signing {
+            (Some(key), next.as_ref())
+        } else {
+            (None, None)
+        };
         [
             ("state_dir", format!("{:?}", self.folder)),
             ("head_file", format!("{:?}", self.head_file)),
             ("signing_key_file", format!("{:?}", self.signing.file())),
             ("store", format!("{:?}", (&self.url, &self.ca_file, &self.agent_role, &self.trust))),
-            (
-                "next_signing_key",
-                format!("{:?}", if let Signing::Given(_, next) = &self.signing { next } else { &None }),
-            ),
+            ("signing_key", format!("{given:?}")),
+            ("next_signing_key", format!("{next:?}")),
         ]
     }
 
