@@ -25,6 +25,7 @@ import {
   row,
   scoped,
   source,
+  wanted,
 } from "./rig.mjs";
 
 const ONE = { connections: 1, seconds: 2 };
@@ -164,6 +165,38 @@ async function kinds(t) {
     });
 }
 
+async function depth(t) {
+  heading(
+    "A check at depth 4 against one at depth 1, on the same subjects. The target is a cost of at most 1.3.",
+    "subjects",
+    "measure",
+    "depth 1",
+    "depth 4",
+    "cost of 4 / cost of 1",
+  );
+  const host = await gate(t, (await source(t, 60)).table, 0);
+  const [roots, leaves] = [[], []];
+  for (let subject = 0; subject < 1000; subject++) {
+    const fields = { ...wanted(subject), delegable: true };
+    let issued = await host.grant(fields);
+    roots.push(JSON.stringify(issued.call));
+    for (let level = 2; level <= 4; level++)
+      issued = await host.grant({ ...fields, source: undefined, parent: issued.token });
+    leaves.push(JSON.stringify(issued.call));
+  }
+  for (const count of [1, roots.length]) {
+    const inTurns = (measure, options) =>
+      interleaved(
+        [roots, leaves].map((checks) => () => measure(host.check(options, checks.slice(0, count)))),
+        Number(process.env.BENCH_ROUNDS ?? 7),
+      );
+    const [shallow, deep] = await inTurns(latency, ONE);
+    row(count, "ms for one", shallow, deep, deep / shallow);
+    const [shallowRate, deepRate] = await inTurns(rate);
+    row(count, "checks a second, at 256 connections", shallowRate, deepRate, shallowRate / deepRate);
+  }
+}
+
 async function million(t) {
   const { table } = await source(t, 60);
   const [few, many] = [await gate(t, table, 1000), await gate(t, table, 10_000)];
@@ -226,5 +259,5 @@ async function soak(t) {
   }
 }
 
-const benchmarks = { throughput, single, command, kinds, million, soak };
+const benchmarks = { throughput, single, command, kinds, depth, million, soak };
 for (const name of process.argv.slice(2)) await scoped(benchmarks[name]);

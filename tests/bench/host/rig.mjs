@@ -139,7 +139,7 @@ export async function gate(t, table, count, options) {
       Array.from({ length: count }, (_, subject) => JSON.stringify(wanted(subject))),
       { ...options, key: ISSUER },
     );
-  return { ...host, checks, addGrants, check, issue };
+  return { ...host, checks, addGrants, check, issue, grant: host.issue };
 }
 
 /** Runs each contender in turn, `rounds` times over, and returns the median of each. */

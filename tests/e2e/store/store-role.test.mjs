@@ -27,6 +27,8 @@ const TABLES = [
   "search_buckets",
   "anchor_states",
   "key_changes",
+  "subjects",
+  "notices",
 ];
 const VIEW = "CREATE VIEW public.$role AS SELECT body FROM shared_values";
 
