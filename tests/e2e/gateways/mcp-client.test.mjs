@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { binary, ISSUER, root, run, tempDir } from "../support/host.mjs";
 import { exampleUnder } from "../support/manual.mjs";
-import { connect, onEveryPairing, outcome, refusedAs, stdioTransport } from "./support/clients.mjs";
+import { connect, onEveryPairing, outcome, refusedAs, stdioTransport, toolsOf } from "./support/clients.mjs";
 import { startGate, until } from "./support/setup.mjs";
 
 function fileIn(dir) {
@@ -15,7 +15,7 @@ function fileIn(dir) {
 }
 
 test("the filesystem server, set up as in the manual", async (t) => {
-  const host = await startGate(t, "");
+  const host = await startGate(t, 'require = { "/role" = "admin" }');
   const dir = tempDir(t);
   const read = { name: "read_text_file", arguments: { path: fileIn(dir) } };
   const server = ([name]) => [join(root, "tests/node_modules/.bin", name), dir];
@@ -57,7 +57,8 @@ test("the filesystem server, set up as in the manual", async (t) => {
       const unchecked = await write("down");
       assert.equal(unchecked.isError, true);
       assert.match(outcome(unchecked), /could not check this call.*Retry later/);
-      assert.ok((await client.listTools()).tools.length > 0);
+      await assert.rejects(client.listTools(), /Retry later/);
+      await client.ping();
       await client.close();
       assert.deepEqual([existsSync(join(dir, "stale")), existsSync(join(dir, "down"))], [false, false]);
     },
@@ -88,7 +89,7 @@ test("a server on the SDK", (t) =>
         assert.match(unreachable.content[0].text, /Retry later/);
         grant.restore();
         assert.equal(outcome(await call("deploy", { questions: 0 })), "BLOCK wrong_scope");
-        assert.equal((await client.listTools()).tools.length, 4);
+        assert.deepEqual(await toolsOf(client), ["meet", "read_text_file", "work"]);
         assert.deepEqual(acts(), [`read ${path}`]);
       },
     );

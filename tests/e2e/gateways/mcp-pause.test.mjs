@@ -1,15 +1,13 @@
 // Calls that pause for a person's answer, made by the official client.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { onEveryPairing, outcome } from "./support/clients.mjs";
-
-const YES = { action: "accept", content: { sure: true } };
+import { onEveryPairing, outcome, sayYes } from "./support/clients.mjs";
 
 test("a paused call", (t) =>
   onEveryPairing(t, async (t, { open }) => {
     await t.test("is checked again at each answer, on one use", async (t) => {
       const { grant, client, call, acts } = await open(t, { scope: "tool:deploy", uses: 1 });
-      client.setRequestHandler("elicitation/create", () => YES);
+      sayYes(client);
       assert.equal(outcome(await call("deploy", { questions: 2 })), "deployed");
 
       const [first, second, third, ...more] = await grant.decisions();
@@ -24,10 +22,7 @@ test("a paused call", (t) =>
 
     await t.test("does not go on if the role changed while it waited", async (t) => {
       const { grant, client, call, acts } = await open(t, { scope: "tool:deploy", uses: 1 });
-      client.setRequestHandler("elicitation/create", () => {
-        grant.demote();
-        return YES;
-      });
+      sayYes(client, grant.demote);
       assert.equal(outcome(await call("deploy", { questions: 1 })), "REFUSED_STALE source_changed");
       await client.listTools();
       assert.deepEqual(acts(), []);

@@ -142,6 +142,7 @@ test("an answer under 2025-11-25 is checked, whatever the client did before the 
     const wire = await stdioWire(t, host, (await host.grant({ scope: "tool:deploy" })).token);
     wire.server.result = ({ method }) => (method === "tools/list" ? undefined : {});
     wire.tell(request("tools/list", {}, 5));
+    await until(() => wire.server.received.length, "the request");
     wire.tell(cancel(5));
     assert.equal(fate(await wire.ask(deploy({}, 5))), -32600);
   });

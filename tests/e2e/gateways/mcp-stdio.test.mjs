@@ -43,7 +43,7 @@ test("regrant mcp", async (t) => {
   });
 
   await t.test("names what is missing", async () => {
-    for (const name of ["REGRANT_KEY", "REGRANT_GRANT", "REGRANT_RECIPIENT"]) {
+    for (const name of ["REGRANT_KEY", "REGRANT_GRANT"]) {
       const { code, stderr } = await regrant(node(""), { env: { ...env, [name]: "" } });
       assert.equal(code, 2);
       assert.match(stderr, new RegExp(`${name} is not set`));

@@ -51,6 +51,7 @@ test("docs/cli.md", async (t) => {
   assert.deepEqual(printed.match(/(?<=^[A-Z_]+ \()\w+/gm), [
     "source_unchanged",
     "wrong_arguments",
+    "wrong_arguments",
     "revoked",
   ]);
   assert.match(printed, /7 of 7 as.*1 of 1 as.*0 of 1 as/s);
@@ -67,15 +68,17 @@ test("docs/api.md", async (t) => {
 jq '[.paths | to_entries[] | (.value | keys[] | ascii_upcase) + " " + .key]' api.json`,
   );
   const answers = JSON.parse(await succeed("jq", ["-s"], { input: steady(printed) }));
-  const [issued, record, listed, revoked, found, problem, routes] = answers;
+  const [issued, record, coverage, introspected, listed, revoked, found, problem, routes] = answers;
   assert.deepEqual([issued, record, found, problem], blocks(steady(text), "json").map(JSON.parse));
   assert.deepEqual(
     [listed, revoked],
     [
       { grants: [issued.grant], next: null },
-      { ...issued.grant, status: "revoked" },
+      { ...issued.grant, status: "revoked", state: "revoked" },
     ],
   );
+  assert.deepEqual(coverage, { covered: true, reason: null });
+  assertMentions("docs/api.md", Object.keys(introspected));
   assertMentions("docs/api.md", routes);
 });
 
@@ -87,11 +90,20 @@ test("docs/concepts.md", async () => {
   // The cells are put in as text, so that no number in them is rounded on the way.
   const fill = (value, cells) => JSON.stringify(value).replace(/"@(\d)"/g, (_, index) => cells[index]);
   const call = { recipient: "agent:a", scope: "read:logs" };
+  const [, rule] = /^match = (.*)/m.exec(text);
+  const match = JSON.parse(rule.replace(/(\w+) =/g, '"$1" =').replaceAll(" =", ":"));
   const tables = {
     "grant's scope": ([scope, wanted, expected]) =>
       aCase({ call: { ...call, scope: wanted }, expected }, { scope }),
     "grant's bind": ([, , expected]) =>
       aCase({ call: { ...call, arguments: "@1" }, expected }, { bind: "@0" }),
+    "grant's limits": ([, , expected]) =>
+      aCase({ call: { ...call, arguments: "@1" }, expected }, { limits: "@0" }),
+    "groups at issue": ([, , expected]) =>
+      aCase(
+        { source_current: { groups: "@1" }, expected },
+        { compare: { match }, source_snapshot: { groups: "@0" } },
+      ),
     compare: ([, , , expected]) =>
       aCase({ source_current: "@2", expected }, { compare: "@0", source_snapshot: "@1" }),
   };

@@ -6,6 +6,7 @@ import { ALLOW, CHANGED, expect, expectNoGrant, unreachable } from "../support/e
 import { configuration, startHost, succeed, tempDir } from "../support/host.mjs";
 import { example, substitute } from "../support/manual.mjs";
 import { reservePort } from "../support/ports.mjs";
+import { asHolder, ok, RENEWABLE } from "../support/renewals.mjs";
 import { client, expectRefusals, recipe, startServer, unjustified } from "./recipe-support.mjs";
 
 const NOBODY = 65534;
@@ -66,7 +67,7 @@ test("the GitHub recipe, on a real Gitea", async (t) => {
   });
   const writers = recipe("github", { "https://api.github.com": base }) + account;
   // Only a team with administrator access shows in Gitea's answer, and its members are called owners.
-  const owners = substitute(writers, { "sources.github": "sources.owners", '"write"': '"owner"' });
+  const owners = substitute(writers, { "sources.github": "sources.owners", '"admin"': '"admin", "owner"' });
   async function hostFor(login) {
     const GITHUB_TOKEN = await createToken(login, "read:repository", "read:user");
     return startHost(t, configuration(writers + owners), { env: { GITHUB_TOKEN } });
@@ -102,6 +103,16 @@ test("the GitHub recipe, on a real Gitea", async (t) => {
     const grant = await host.issue({ source: "github", recipient });
     await edit({ full_name: "Kim" })({ recipient });
     await createCollaborator();
+    await expect(grant, ALLOW);
+  });
+
+  await t.test("an admin gets a grant, and a writer's is renewed after a promotion", async () => {
+    const { recipient, collaborator } = await createCollaborator();
+    const grant = await host.issue({ source: "github", recipient, ...RENEWABLE });
+    await api("PUT", collaborator, { permission: "admin" });
+    await expect(await host.issue({ source: "github", recipient }), ALLOW);
+    await expect(grant, CHANGED);
+    await ok(asHolder(host, grant));
     await expect(grant, ALLOW);
   });
 

@@ -127,6 +127,14 @@ test("the Kubernetes recipe, on a real API server", async (t) => {
     await expect(grant, ALLOW);
   });
 
+  await t.test("a grant outlasts colleagues who come and go, and the Role's other rules", async () => {
+    const { recipient } = await createDeployer();
+    const grant = await host.issue({ source: "kubernetes", recipient });
+    await patch(BINDING, { subjects: [account("newcomer"), account(recipient, "lab"), account(recipient)] });
+    await patch(ROLE, { rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["list"] }, RULE] });
+    await expect(grant, ALLOW);
+  });
+
   await t.test("another's ServiceAccount cannot stand in for a deleted one", async () => {
     const { recipient, path } = await createDeployer();
     await api("DELETE", path);

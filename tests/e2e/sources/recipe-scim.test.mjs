@@ -44,14 +44,18 @@ test("the SCIM recipe, on a real server", async (t) => {
     return { recipient, user: `/Users/${recipient}` };
   }
 
-  await t.test("a grant outlasts another member's arrival, and a new display name", async () => {
-    const { recipient, user } = await createMember();
-    assert.equal((await api("GET", user)).groups, undefined);
-    const grant = await host.issue({ source: "scim", recipient });
-    await createMember();
-    await patch(user, { op: "replace", path: "displayName", value: "Kim" });
-    await expect(grant, ALLOW);
-  });
+  await t.test(
+    "a grant outlasts another member's arrival, another group, and a new display name",
+    async () => {
+      const { recipient, user } = await createMember();
+      assert.equal((await api("GET", user)).groups, undefined);
+      const grant = await host.issue({ source: "scim", recipient });
+      await createMember();
+      await create("Group", { displayName: "chess", members: [{ value: recipient }] });
+      await patch(user, { op: "replace", path: "displayName", value: "Kim" });
+      await expect(grant, ALLOW);
+    },
+  );
 
   await t.test("a member of another group of the same name gets no grant", async () => {
     const recipient = await createUser();

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ALLOW, expect, expectNoGrant } from "../support/expect.mjs";
 import { defer, start } from "../support/host.mjs";
 import { example, substitute } from "../support/manual.mjs";
+import { asIssuer } from "../support/renewals.mjs";
 
 /** A recipe of the manual, with `values` replaced, and with time enough for a loaded machine. */
 export function recipe(name, values = {}) {
@@ -51,7 +52,7 @@ export async function startServer(t, program, args, options, probe) {
 /**
  * Tests each way of taking access away. `arrange` gives someone access, and returns `{recipient, ...}`. A way is
  * `[name, takeAway, verdict, refusal]`: `takeAway` is given what `arrange` returned, and `refusal` is the status
- * and the detail with which a new grant is then refused, if it is.
+ * and the detail with which a new grant and a renewal are then refused, if they are.
  */
 export async function expectRefusals(t, host, source, arrange, ways) {
   for (const [name, takeAway, verdict, refusal] of ways) {
@@ -62,7 +63,9 @@ export async function expectRefusals(t, host, source, arrange, ways) {
       await expect(grant, ALLOW);
       await takeAway(access);
       await expect(grant, verdict);
-      if (refusal) await expectNoGrant(host, wanted, ...refusal);
+      if (!refusal) return;
+      await expectNoGrant(host, wanted, ...refusal);
+      assert.equal((await asIssuer(host, grant, {})).status, refusal[0]);
     });
   }
 }

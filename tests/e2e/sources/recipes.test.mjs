@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { ALLOW, CHANGED, expect, expectNoGrant, GONE, unreachable } from "../support/expect.mjs";
 import { configuration, startHost } from "../support/host.mjs";
-import { substitute } from "../support/manual.mjs";
 import { expectRefusals, NO_SUBJECT, recipe, unjustified } from "./recipe-support.mjs";
 import { startService } from "./support.mjs";
 
@@ -53,9 +52,10 @@ test("the Keycloak recipe", async (t) => {
     for (const path of [user, realm, client]) replies[path] = notFound({ error });
   }
 
-  await t.test("a grant outlasts roles in another order", async () => {
+  await t.test("a grant outlasts other roles that come and go", async () => {
     const grant = await host.issue(arrange());
-    for (const path of [realm, client]) replies[path].body.reverse();
+    hold(realm, ["chess", ...others.slice(1), "deployer"]);
+    hold(client, ["deploy"]);
     await expect(grant, ALLOW);
   });
 
@@ -100,10 +100,10 @@ test("the Microsoft Graph recipe", async (t) => {
       replies[path] = notFound({ error: { code: "Request_ResourceNotFound" } });
   }
 
-  await t.test("a grant outlasts the same items on other pages", async () => {
+  await t.test("a grant outlasts other groups and roles, and other pages", async () => {
     const grant = await host.issue(arrange());
-    serve(groups, ["deployers", "staff"]);
-    serve(roles, ["deploy", "view"]);
+    serve(groups, ["chess", "deployers"]);
+    serve(roles, ["deploy", "edit"]);
     await expect(grant, ALLOW);
   });
 
@@ -117,15 +117,10 @@ test("the Microsoft Graph recipe", async (t) => {
 });
 
 test("the GitHub recipe, where GitHub differs from Gitea", async (t) => {
-  const pushers = substitute(recipe("github"), {
-    "sources.github": "sources.pushers",
-    '"/access/permission" = "write"': '"/access/user/permissions/push" = true',
-  });
-  const { host, replies } = await startStandIn(t, recipe("github") + pushers);
+  const { host, replies } = await startStandIn(t, recipe("github"));
   const path = "/repos/acme/app/collaborators/u1/permission";
   function hold(role_name, permission) {
-    const user = { login: "u1", id: 1, permissions: { pull: true, push: permission !== "read" } };
-    replies[path] = { body: { permission, role_name, user } };
+    replies[path] = { body: { permission, role_name, user: { login: "u1", id: 1 } } };
   }
 
   await t.test("maintain is not write, and a refused token is an outage", async () => {
@@ -140,13 +135,13 @@ test("the GitHub recipe, where GitHub differs from Gitea", async (t) => {
     }
   });
 
-  await t.test("requiring `push` admits an admin and a writer, and no reader", async () => {
-    const wanted = { source: "pushers", recipient: "u1" };
+  await t.test("it admits an admin and a writer, and no reader", async () => {
+    const wanted = { source: "github", recipient: "u1" };
     for (const role of ["admin", "write"]) {
       hold(role, role);
       await expect(await host.issue(wanted), ALLOW);
     }
     hold("triage", "read");
-    await expectNoGrant(host, wanted, 422, /push/);
+    await expectNoGrant(host, wanted, 422, /permission/);
   });
 });

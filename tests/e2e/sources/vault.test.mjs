@@ -110,11 +110,11 @@ test("the recipes, on a real Vault", async (t) => {
     return { recipient, id, entity: `identity/entity/id/${id}` };
   }
 
-  await t.test("an entity's groups come in any order", async () => {
+  await t.test("an entity's other groups are no change", async () => {
     const { recipient, id } = await createMember();
+    const grant = await host.issue({ source: "entity", recipient });
     for (const name of ["a", "b", "c", "d"])
       await api("POST", "identity/group", { name, member_entity_ids: [id] });
-    const grant = await host.issue({ source: "entity", recipient });
     for (let read = 0; read < 10; read++) await expect(grant, ALLOW);
   });
 
