@@ -83,8 +83,8 @@ macro_rules! on_chain {
         sql!(
             concat!(
                 "WITH held AS (SELECT string_agg(CASE WHEN stale = 1 THEN id END, ' ') AS stale_ids FROM grants \
-                 WHERE id = ANY($1) AND ($2 < 1 OR status = 'active') AND ($2 < 2 OR uses IS NULL OR used < uses) \
-                 HAVING count(*) = $3 AND coalesce(sum(renewals), 0) = $4) ",
+                 WHERE id = ANY($1) AND (CAST($2 AS BIGINT) < 1 OR status = 'active') AND ($2 < 2 OR uses IS NULL OR used < uses) \
+                 HAVING count(*) = $3 AND CAST(coalesce(sum(renewals), 0) AS BIGINT) = $4) ",
                 $sql
             ),
             Value::Texts(chain.into_iter().map(|grant| grant.id).collect()),

@@ -188,6 +188,8 @@ pub fn describe(grant: &Grant) -> String {
     lines.extend(
         (grant.status == Status::Pending).then(|| field("asked by", &format!("key {}", grant.requested_by))),
     );
+    let request = grant.idempotency_key.as_ref().filter(|_| grant.status == Status::Pending);
+    lines.extend(request.map(|name| field("request", name)));
     let approver = grant.approver.as_ref().map(|approver| format!("{approver}, with ")).unwrap_or_default();
     let authority = grant.approved_with.as_ref().map(|id| format!("grant {id}"));
     let authority = authority.or(grant.approved_by.as_ref().map(|key| format!("key {key}")));

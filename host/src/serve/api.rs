@@ -59,6 +59,9 @@ pub async fn covers(host: Shared, Checker(caller): Checker, body: Body) -> Resul
 #[serde(deny_unknown_fields)]
 pub struct Token {
     pub token: String,
+    /// Read the grant's source too, and give any `refusal`.
+    #[serde(default)]
+    pub read: bool,
 }
 
 /// What a token's holder may know of its grant.
@@ -75,22 +78,33 @@ pub struct Introspection {
     pub may_approve: bool,
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
+    /// With `read`: the refusal that any call would get now. Its absence permits nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Record>,
 }
 
 impl From<Grant> for Introspection {
     fn from(
         Grant { grant_id, recipient, scope, source, subject, state, may_approve, expires_at, .. }: Grant,
     ) -> Self {
-        Self { grant_id, recipient, scope, source, subject, state, may_approve, expires_at }
+        Self { grant_id, recipient, scope, source, subject, state, may_approve, expires_at, refusal: None }
     }
 }
 
 /// Whose grant a token names, and for what. It permits nothing.
 #[utoipa::path(post, path = "/v1/introspect", request_body = Token, responses((status = 200, description = "The grant", body = Introspection)))]
 pub async fn introspect(host: Shared, Checker(caller): Checker, body: Body) -> Result<Response, Problem> {
-    let Token { token } = json::parse(&host.body(body).await?)?;
+    let Token { token, read } = json::parse(&host.body(body).await?)?;
     let grant = host.gate.introspect(&token).await.map_err(caller.problem())?.ok_or(Error::NotFound)?;
-    Ok(json::respond(StatusCode::OK, &Introspection::from(grant)))
+    let refusal = if read {
+        host.gate.refusal_of(caller.name(), &token).await.map_err(caller.problem())?
+    } else {
+        None
+    };
+    Ok(json::respond(
+        StatusCode::OK,
+        &Introspection { refusal: refusal.map(|record| caller.record(record)), ..grant.into() },
+    ))
 }
 
 /// Issue a grant. A checker key may only delegate, or ask for a pending one on the sources in its `requests`.

@@ -205,11 +205,7 @@ impl Inner {
             } else {
                 Change::Nothing
             };
-            let entry = Entry {
-                record: Some(evidence),
-                counters: judgement.counters(),
-                ..chain.entry(change, record)
-            };
+            let entry = Entry { record: Some(evidence), ..chain.entry(change, &judgement) };
             let seq = self.store.commit(entry).await?;
             if seq.is_some() && !record.allows() {
                 return Err(Error::NotApprovable(Box::new(Record {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use regrant_core::{Link, limits::MAX_CHAIN};
 
-use super::{Inner, lookup::Purpose, stored::StoredGrant};
+use super::{Inner, judge::Judgement, lookup::Purpose, stored::StoredGrant};
 use crate::{
-    Error, Reason, Record, StoreError,
+    Error, Reason, StoreError,
     memory::Lease,
     store::{Change, Entry, Lookup},
     support::digest,
@@ -39,15 +39,18 @@ impl Chain {
         self.0.iter().map(|member| &*member.stored)
     }
 
-    /// An entry for a change that holds only while the chain is as `record` found it.
-    pub fn entry(&self, change: Change, record: &Record) -> Entry {
-        // Another host may have recorded a time at which one of them is over.
-        let is_in_date = !matches!(record.reason, Reason::Revoked | Reason::Expired);
-        let dated = self.0.iter().filter(|member| is_in_date && member.link != Some(Link::Approver));
+    /// An entry for a change that holds only while the chain is as it was judged to be.
+    pub fn entry(&self, change: Change, judgement: &Judgement) -> Entry {
+        // Another host may have recorded a time at which one that was found in date is over.
+        let dated = self.0.iter().zip(&judgement.findings).filter(|(member, finding)| {
+            let reason = finding.verdict.as_ref().map(|verdict| verdict.reason);
+            member.link != Some(Link::Approver) && !matches!(reason, Some(Reason::Revoked | Reason::Expired))
+        });
         let is_conditional = !matches!(change, Change::Nothing);
         Entry {
             rests_on: self.grants().skip(1).filter(|_| is_conditional).map(StoredGrant::loaded).collect(),
-            lifetimes: dated.map(|member| member.stored.lifetime()).collect(),
+            lifetimes: dated.map(|(member, _)| member.stored.lifetime()).collect(),
+            counters: judgement.findings.iter().filter_map(|finding| finding.counter.clone()).collect(),
             lease: self.0.iter().max_by_key(|member| member.stored.size).map(|member| member.lease.clone()),
             ..change.into()
         }

@@ -94,10 +94,9 @@ impl Inner {
             Occasion { reference: request.reference.as_deref(), ..Occasion::judged(key, &chain, &judgement) };
         let mut entry = Entry {
             record: Some(self.evidence(&event, values, occasion)?),
-            counters: judgement.counters(),
             staleness: self.staleness(&chain, &judgement)?,
             notices: self.outages(&chain, &judgement)?,
-            ..chain.entry(change(&chain, record, continues, &digest), record)
+            ..chain.entry(change(&chain, record, continues, &digest), &judgement)
         };
         entry.open_call = record.allows().then_some(digest);
         if entry.lease.is_none() {

@@ -56,8 +56,7 @@ impl Inner {
                     values,
                     Occasion { reference, ..Occasion::judged(key, &chain, &judgement) },
                 )?),
-                counters: judgement.counters(),
-                ..chain.entry(change, record)
+                ..chain.entry(change, &judgement)
             };
             let committed = self.store.commit(entry).await?;
             drop(chain);

@@ -37,12 +37,6 @@ pub(super) struct Finding {
     pub is_observed: bool,
 }
 
-impl Judgement {
-    pub fn counters(&self) -> Vec<(String, u64)> {
-        self.findings.iter().filter_map(|finding| finding.counter.clone()).collect()
-    }
-}
-
 /// A chain that has been screened, and whose sources have not been read.
 pub(super) struct Screened {
     terms: Vec<wit::Grant>,

@@ -23,6 +23,7 @@ mod revoke;
 mod search;
 mod sessions;
 mod sources;
+mod standing;
 mod stored;
 mod strangers;
 mod suggest;

@@ -90,11 +90,10 @@ impl Inner {
             if sources.is_notifying
                 && sources.readers.get(source).is_some_and(|reader| !reader.is_down.load(Relaxed))
             {
-                let period = at.as_second().unsigned_abs() / OUTAGE_PERIOD.as_secs();
                 let gate = self.store.public_key().to_string();
                 let id = format!(
                     "msg_{}",
-                    digest::fingerprint(&[&gate, source, &period.to_string()]).split_off(32)
+                    digest::fingerprint(&[&gate, source, &period(at).to_string()]).split_off(32)
                 );
                 notices.push(Notice {
                     id,
@@ -109,11 +108,20 @@ impl Inner {
     pub(super) fn note_outages(&self, chain: &Chain, judgement: &Judgement) {
         let sources = self.sources();
         for (stored, verdict, _) in compared(chain, judgement).filter(|_| sources.is_notifying) {
-            if let Some(reader) = sources.readers.get(&stored.grant.source) {
-                reader.is_down.store(verdict.decision == Decision::RefusedUnreachable, Relaxed);
+            let Some(reader) = sources.readers.get(&stored.grant.source) else { continue };
+            let period = period(verdict.decision_timestamp);
+            if verdict.decision != Decision::RefusedUnreachable {
+                reader.is_down.store(false, Relaxed);
+            // A second outage in one period has no notice of its own, so it gets one if it lasts into the next.
+            } else if !reader.is_down.load(Relaxed) && reader.down_in.swap(period, Relaxed) != period {
+                reader.is_down.store(true, Relaxed);
             }
         }
     }
+}
+
+fn period(time: Timestamp) -> u64 {
+    time.as_second().unsigned_abs() / OUTAGE_PERIOD.as_secs()
 }
 
 fn stale(stored: &StoredGrant, verdict: &Record) -> Result<Notice, Error> {

@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
 use jiff::Timestamp;
@@ -91,8 +91,10 @@ pub struct Reader {
     pub error_pages: ErrorPages,
     /// A digest of the source's address and rules. A grant is good only while it stays the same.
     pub pin: String,
-    /// Whether the last check that was recorded found it unreachable.
+    /// Whether it is in an outage that has had its notice.
     pub is_down: AtomicBool,
+    /// The period of its last such notice.
+    pub down_in: AtomicU64,
     /// A reader for each of the source's earlier definitions.
     earlier: Vec<Self>,
     coalescer: ReadCoalescer<Subject, Result<Arc<SourceRead>, Shortage>>,
@@ -164,6 +166,7 @@ impl Reader {
             names_recipient,
             error_pages,
             is_down: AtomicBool::new(false),
+            down_in: AtomicU64::new(0),
             earlier: Vec::new(),
             coalescer: ReadCoalescer::default(),
             limits,

@@ -32,8 +32,8 @@ impl Check for Arc<Client> {
         })
     }
 
-    async fn introspect(&self, token: &str) -> Result<Option<Introspection>, Unchecked> {
-        let body = Token { token: token.to_owned() };
+    async fn introspect(&self, token: &str, read: bool) -> Result<Option<Introspection>, Unchecked> {
+        let body = Token { token: token.to_owned(), read };
         match Client::ask(self, Method::POST, "/v1/introspect", Some(&body), &[StatusCode::OK])
             .await
             .map_err(unchecked)?

@@ -68,7 +68,10 @@ impl Identity {
         }
         let recipient = match &self.recipient {
             Some(recipient) => recipient.clone(),
-            None => host.introspect(&token).await?.map_or_else(|| NOBODY.to_owned(), |grant| grant.recipient),
+            None => host
+                .introspect(&token, false)
+                .await?
+                .map_or_else(|| NOBODY.to_owned(), |grant| grant.recipient),
         };
         let client = mcp::Client { token: Some(token), recipient, ..last };
         *lock(&self.last) = client.clone();

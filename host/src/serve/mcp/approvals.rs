@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Check, Unchecked};
 use crate::{
-    CheckRequest, Grant, IssueRequest, Issued, Json, State,
+    CheckRequest, Decision, Grant, IssueRequest, Issued, Json, State,
     config::McpApproval,
     serve::{
         api::Introspection,
@@ -35,9 +35,15 @@ impl Approvals {
         &self,
         gate: &impl Check,
         approval: &McpApproval,
+        tool: &str,
         call: &CheckRequest,
     ) -> Result<CheckRequest, Unchecked> {
-        let standing = standing_grant(gate, call).await?.ok_or(Unchecked::NoStanding)?;
+        let standing = standing_grant(gate, call).await?;
+        match standing.refusal.map(|refusal| refusal.decision) {
+            Some(Decision::RefusedUnreachable) => return Err(Unchecked::ForNow),
+            Some(_) => return Err(Unchecked::NoStanding),
+            None => {}
+        }
         let arguments = call.arguments.clone().or_else(no_arguments).ok_or(Unchecked::ForGood)?;
         let named = CheckRequest {
             token: Some(standing.grant_id),
@@ -46,6 +52,7 @@ impl Approvals {
         };
         let first = digest::fingerprint(&[
             &named.digest().map_err(|_| Unchecked::ForGood)?,
+            tool,
             &approval.source,
             &approval.ttl,
         ]);
@@ -58,7 +65,8 @@ impl Approvals {
         };
         let mut key = self.keys.get(&first).unwrap_or_else(|| first.clone());
         for _ in 0..MAX_REPEATS {
-            request.idempotency_key = Some(key.clone());
+            // Tools may share a scope, so this is where an approver sees which it is.
+            request.idempotency_key = Some(format!("{tool} {key}"));
             let Issued { token, grant } = gate.ask(request.clone()).await?;
             if !is_over(&grant) {
                 return Ok(CheckRequest { token: Some(token), arguments: Some(arguments), ..call.clone() });
@@ -84,19 +92,23 @@ fn is_over(grant: &Grant) -> bool {
     }
 }
 
-/// The caller's own grant, if it is live or can be renewed.
-async fn standing_grant(gate: &impl Check, call: &CheckRequest) -> Result<Option<Introspection>, Unchecked> {
-    let Some(token) = &call.token else { return Ok(None) };
-    let Some(grant) = gate.introspect(token).await?.filter(|grant| grant.recipient == call.recipient) else {
-        return Ok(None);
+/// The caller's own grant, by a fresh read. It is renewed if it needs that and may be.
+pub async fn standing_grant(gate: &impl Check, call: &CheckRequest) -> Result<Introspection, Unchecked> {
+    let token = call.token.as_deref().ok_or(Unchecked::NoStanding)?;
+    let read = async || {
+        let grant = gate.introspect(token, true).await?;
+        grant
+            .filter(|grant| grant.recipient == call.recipient && !grant.may_approve)
+            .ok_or(Unchecked::NoStanding)
     };
-    match grant.state {
-        State::Active => Ok(Some(grant)),
-        State::Revoked | State::Pending | State::UsedUp => Ok(None),
-        State::Stale | State::Redefined | State::Expired => match gate.renew(call).await {
-            Ok(()) => Ok(Some(grant)),
-            Err(NotRenewed::ForGood) => Ok(None),
-            Err(NotRenewed::ForNow) => Err(Unchecked::ForNow),
-        },
+    let mut grant = read().await?;
+    let Some(refusal) = grant.refusal.as_mut().filter(|refusal| refusal.renewable) else { return Ok(grant) };
+    match gate.renew(call).await {
+        Ok(()) => read().await,
+        Err(NotRenewed::ForNow) => Err(Unchecked::ForNow),
+        Err(NotRenewed::ForGood) => {
+            refusal.renewable = false;
+            Ok(grant)
+        }
     }
 }

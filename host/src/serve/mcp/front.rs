@@ -107,8 +107,11 @@ impl Check for (Arc<Host>, Arc<Front>) {
         self.0.renew(Way::Keyless(&self.1.key), request).await
     }
 
-    async fn introspect(&self, token: &str) -> Result<Option<Introspection>, Unchecked> {
-        Ok(self.0.gate.introspect(token).await.map_err(unchecked)?.map(Into::into))
+    async fn introspect(&self, token: &str, read: bool) -> Result<Option<Introspection>, Unchecked> {
+        let Some(grant) = self.0.gate.introspect(token).await.map_err(unchecked)? else { return Ok(None) };
+        let refusal =
+            if read { self.0.gate.refusal_of(&self.1.key, token).await.map_err(unchecked)? } else { None };
+        Ok(Some(Introspection { refusal, ..grant.into() }))
     }
 
     async fn ask(&self, request: IssueRequest) -> Result<Issued, Unchecked> {

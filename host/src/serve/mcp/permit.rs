@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regrant_gate::NotRenewed;
 use tokio::sync::Mutex;
 
-use super::Unchecked;
+use super::{Unchecked, approvals::standing_grant};
 use crate::{CheckRequest, IssueRequest, Issued, Record, serve::api::Introspection};
 
 /// The gate, wherever it is. The implementation logs the cause of a failure.
@@ -16,10 +16,11 @@ pub trait Check: Clone + Send + Sync + 'static {
     /// Renews the grant of a call, as its holder.
     fn renew(&self, request: &CheckRequest) -> impl Future<Output = Result<(), NotRenewed>> + Send;
 
-    /// None if the token names no grant.
+    /// None if the token names no grant. With `read`, its source is read too.
     fn introspect(
         &self,
         token: &str,
+        read: bool,
     ) -> impl Future<Output = Result<Option<Introspection>, Unchecked>> + Send;
 
     /// Asks for a pending grant.
@@ -53,6 +54,15 @@ impl Permit {
         let (permit, gate) = (self.clone(), gate.clone());
         // Apart from the caller: if a client hung up after the commit, the new ALLOW's id would be lost.
         let check = tokio::spawn(async move {
+            // An approval is good only while the grant holds with which the client asked for it.
+            if permit.owner != call.token {
+                let standing =
+                    standing_grant(&gate, &CheckRequest { token: permit.owner.clone(), ..call.clone() })
+                        .await?;
+                if let Some(refusal) = standing.refusal {
+                    return Ok(refusal);
+                }
+            }
             let mut record_id = permit.record_id.lock().await;
             let record = gate.check(&CheckRequest { continues: record_id.clone(), ..call }).await?;
             if record.allows() {

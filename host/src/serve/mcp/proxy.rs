@@ -70,11 +70,16 @@ impl Proxy {
     fn paused<R>(
         &self,
         call: &CheckRequest,
-        method: &str,
+        request: &Request,
         state: &str,
         work: impl FnOnce(&mut Vec<Arc<Permit>>) -> R,
     ) -> Option<R> {
-        let key = digest::fingerprint(&[&call.digest().ok()?, method, state]);
+        let key = digest::fingerprint(&[
+            &call.digest().ok()?,
+            &request.method,
+            request.name.as_deref().unwrap_or_default(),
+            state,
+        ]);
         lock(&self.paused).with(&key, Vec::is_empty, work)
     }
 
@@ -153,10 +158,13 @@ impl Proxy {
         request: &Request,
     ) -> Result<(), String> {
         let grant = match &client.token {
-            Some(token) => gate.introspect(token).await.map_err(|why| request.refusal(&Err(why)))?,
+            Some(token) => gate.introspect(token, false).await.map_err(|why| request.refusal(&Err(why)))?,
             None => None,
         };
-        let listing = Listing::new(grant.filter(|grant| grant.recipient == client.recipient), tools);
+        let listing = Listing::new(
+            grant.filter(|grant| grant.recipient == client.recipient && !grant.may_approve),
+            tools,
+        );
         self.session(&client.session, |session| session.expect_listing(&request.id.key, listing));
         Ok(())
     }
@@ -210,7 +218,7 @@ impl Proxy {
         };
         let state = request.resumes.as_deref();
         // A client's word that the call was paused is not enough: without the server's, it is a new call.
-        let paused = state.and_then(|state| self.paused(&made, &request.method, state, Vec::pop)?);
+        let paused = state.and_then(|state| self.paused(&made, request, state, Vec::pop)?);
         let is_listed = |approval: &&McpApproval| {
             request.method == "tools/call"
                 && request.name.as_ref().is_some_and(|name| approval.tools.contains(name))
@@ -228,7 +236,7 @@ impl Proxy {
             },
             (None, Some(approval)) => self
                 .approvals
-                .own_grant(gate, approval, &made)
+                .own_grant(gate, approval, request.name.as_deref().unwrap_or_default(), &made)
                 .await
                 .map_err(|why| request.refusal(&Err(why)))?,
             (None, None) => made.clone(),
@@ -245,7 +253,7 @@ impl Proxy {
                     .ok()
                     .is_none_or(|record| record.decision == Decision::RefusedUnreachable);
                 if let (Some(paused), Some(state), true) = (paused, state, may_retry) {
-                    self.paused(&made, &request.method, state, |waiting| waiting.push(paused));
+                    self.paused(&made, request, state, |waiting| waiting.push(paused));
                 }
                 Err(request.refusal(&outcome))
             }
@@ -336,7 +344,7 @@ impl Proxy {
                 arguments: request.arguments.clone(),
                 ..permit.call.clone()
             };
-            self.paused(&made, &request.method, &state, |waiting| waiting.push(permit.clone()));
+            self.paused(&made, request, &state, |waiting| waiting.push(permit.clone()));
         }
         None
     }

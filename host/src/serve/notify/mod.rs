@@ -7,7 +7,7 @@ use std::time::Duration;
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{StreamExt, stream};
-use http::{Request, header};
+use http::{Request, StatusCode, header};
 use jiff::Timestamp;
 use regrant_gate::{Notice, support::cause::root_cause};
 use regrant_sources::net;
@@ -32,8 +32,14 @@ pub struct Webhook {
     base_url: String,
 }
 
-/// Why a notice was not taken, and the pause that the receiver asked for.
-struct Undelivered(String, Option<Duration>);
+/// Why a notice was not taken.
+struct Undelivered {
+    error: String,
+    /// The pause that the receiver asked for.
+    retry_after: Option<Duration>,
+    /// The receiver wants no more attempts.
+    is_gone: bool,
+}
 
 impl Webhook {
     pub fn new(config: &Config) -> Result<Option<Self>, Error> {
@@ -73,13 +79,13 @@ impl Webhook {
         let age = Timestamp::now().duration_since(notice.at).unsigned_abs();
         let next = match sent {
             Ok(()) => None,
-            Err(Undelivered(error, _)) if age > NOTIFY_FOR => {
+            Err(Undelivered { error, is_gone, .. }) if is_gone || age > NOTIFY_FOR => {
                 tracing::error!(id = notice.id, error, "a notice was not delivered, and is given up");
                 None
             }
-            Err(Undelivered(error, asked)) => {
+            Err(Undelivered { error, retry_after, .. }) => {
                 tracing::warn!(id = notice.id, error, "a notice was not delivered, and will be sent again");
-                Some(after(asked.unwrap_or(age).clamp(NOTIFY_PAUSES.0, NOTIFY_PAUSES.1))?)
+                Some(after(retry_after.unwrap_or(age).clamp(NOTIFY_PAUSES.0, NOTIFY_PAUSES.1))?)
             }
         };
         gate.reschedule(&mut notice, next).await.map(drop)
@@ -87,7 +93,11 @@ impl Webhook {
 
     /// No error has the URL in it.
     async fn send(&self, notice: &Notice) -> Result<(), Undelivered> {
-        let failed = |why: &dyn std::fmt::Display| Undelivered(why.to_string(), None);
+        let failed = |why: &dyn std::fmt::Display| Undelivered {
+            error: why.to_string(),
+            retry_after: None,
+            is_gone: false,
+        };
         let (body, now) = (message::body(notice, &self.base_url), Timestamp::now().as_second());
         let signature = hmac::sign(&self.settings.key, format!("{}.{now}.{body}", notice.id).as_bytes());
         let request = Request::post(self.settings.url.as_str())
@@ -106,6 +116,10 @@ impl Webhook {
         }
         let asked =
             answer.headers().get(header::RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-        Err(Undelivered(format!("the answer was {}", answer.status()), asked.map(Duration::from_secs)))
+        Err(Undelivered {
+            error: format!("the answer was {}", answer.status()),
+            retry_after: asked.map(Duration::from_secs),
+            is_gone: answer.status() == StatusCode::GONE,
+        })
     }
 }

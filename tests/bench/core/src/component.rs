@@ -30,6 +30,12 @@ pub fn decide(component: &Component, facts: &Facts<'_>) -> Result<Gate<'static>>
         issued_at: 0,
         ttl_hours: 72.0,
         bind: Vec::new(),
+        limits: None,
+        renew_until: None,
+        parent: None,
+        delegable: false,
+        may_approve: false,
+        link: None,
         status: wit::Status::Active,
         uses_left: None,
         source_redefined: false,
@@ -42,12 +48,14 @@ pub fn decide(component: &Component, facts: &Facts<'_>) -> Result<Gate<'static>>
         unordered: rule("/groups"),
         optional: Vec::new(),
         version: None,
+        matches: None,
     };
     let snapshot = wit::Snapshot {
         value: facts.snapshot.into(),
         dropped_keys: Vec::new(),
         part_keys: Vec::new(),
         version: None,
+        compare: None,
     };
     let reading = wit::Reading::Answer(facts.current.into());
     Ok(Box::new(move || {
