@@ -1,0 +1,17 @@
+// The commands of docs/chains.md, in order.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { blocks, page, substitute } from "../support/manual.mjs";
+import { runExamples } from "./examples.mjs";
+
+test("docs/chains.md", async (t) => {
+  const script = substitute(blocks(page("docs/chains.md"), "sh").join(""), {
+    "# only the request for 200": "| sed 's/^/listed: /'",
+    "# lists 4 grants, and revokes none": "--json | jq -r '\"would revoke \\(.count)\"'",
+  });
+  const printed = await runExamples(t, script);
+  assert.deepEqual(printed.match(/^(ALLOW|REFUSED_\w+|BLOCK)\b/gm), script.match(/(?<=# )[A-Z_]+\b/g));
+  assert.deepEqual(printed.match(/(?<=^listed: .*amount\D+)\d+/gm), ["200"], printed);
+  assert.equal(printed.match(/^ +via +g-/gm).length, 3, printed);
+  assert.match(printed, /^would revoke 4$.*^BLOCK \(revoked\)/ms);
+});
