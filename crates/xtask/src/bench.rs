@@ -18,6 +18,7 @@ pub fn run_named(names: &[String]) -> Result<()> {
             ("single", || host("host/bench.mjs single")),
             ("command", || host("host/bench.mjs command")),
             ("kinds", || host("host/bench.mjs kinds")),
+            ("depth", || host("host/bench.mjs depth")),
             ("million", || host("host/bench.mjs million")),
             ("mcp", || host("mcp.mjs")),
             ("overload", || host("overload/bench.mjs")),

@@ -131,9 +131,10 @@ impl Inner {
                 Ok::<_, Error>(())
             }))
             .await?;
-            // One time after the reads stands for them all. To compare a grant is to screen it again too.
-            let now = self.now();
-            if chain.0.len() > 1 {
+            // One time after the reads stands for them all. To compare a grant is to screen it again, and the
+            // others need that only if the clock has left the time in which they passed.
+            let (screened_at, now) = (now, self.now());
+            if now < screened_at || chain.grants().any(|stored| stored.grant.expires_at <= now) {
                 self.note_blocks(&sources, chain, &terms, &mut findings, call, now)?;
             }
             if !is_blocked(&findings) {
