@@ -5,7 +5,7 @@ export type BlockReason = "no_grant" | "expired" | "not_yet_valid" | "undated" |
 export type Outage = "no_answer" | "source_error" | "malformed" | "incomplete" | "not_fresh" | "rolled_back" | "agent_writable";
 export type Status = "active" | "pending" | "revoked";
 export type State = "active" | "stale" | "redefined" | "pending" | "expired" | "used_up" | "revoked";
-export type RenewalBar = "revoked" | "pending" | "used_up" | "approved_once" | "issuer_only" | "too_late" | "no_rule";
+export type RenewalBar = "revoked" | "pending" | "used_up" | "approved_once" | "delegated" | "issuer_only" | "too_late" | "no_rule";
 export type Write = "require_active" | "spend" | "continue";
 export type Advice = "retry" | "ask_again" | "renew" | "stop";
 /** What to do about each refusal. */
@@ -15,6 +15,7 @@ export declare const DURATION_UNITS: Record<string, number>;
 export declare const MAX_READING = 8388608;
 export declare const MAX_REQUEST = 1048576;
 export declare const MAX_REFERENCE = 256;
+export declare const MAX_CHAIN = 8;
 export declare const MAX_PAGE = 1000;
 export declare const MAX_DEPTH = 100;
 export declare const MAX_TTL_HOURS = 87660;

@@ -44,6 +44,7 @@ export const DURATION_UNITS = {
 export const MAX_READING = 8388608;
 export const MAX_REQUEST = 1048576;
 export const MAX_REFERENCE = 256;
+export const MAX_CHAIN = 8;
 export const MAX_PAGE = 1000;
 export const MAX_DEPTH = 100;
 export const MAX_TTL_HOURS = 87660;

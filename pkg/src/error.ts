@@ -1,4 +1,4 @@
-import type { Outage } from "./generated.js";
+import type { Outage, RenewalBar } from "./generated.js";
 import type { DecisionRecord } from "./types.js";
 
 export type ErrorCode =
@@ -8,6 +8,9 @@ export type ErrorCode =
   | "not_found"
   | "conflict"
   | "not_approvable"
+  | "not_delegable"
+  | "not_renewable"
+  | "changed_since"
   | "too_large"
   | "unjustified"
   | "unreachable"
@@ -20,12 +23,12 @@ export interface ErrorDetails {
   field?: string;
   line?: number;
   column?: number;
-  reason?: Outage;
+  reason?: Outage | RenewalBar;
   record?: DecisionRecord;
   cause?: unknown;
 }
 
-/** Bad input, a grant that cannot be issued or approved, or a failure of the gate. Never a verdict. */
+/** Bad input, a grant that cannot be issued, delegated, approved or renewed, or a failure of the gate. Never a verdict. */
 export class RegrantError extends Error {
   override readonly name = "RegrantError";
   readonly code: ErrorCode;
@@ -34,9 +37,9 @@ export class RegrantError extends Error {
   /** Where the fault is in a JSON text, counting from 1. */
   readonly line?: number;
   readonly column?: number;
-  /** Why the source was unreachable. */
-  readonly reason?: Outage;
-  /** The record behind a failed approval. */
+  /** Why the source was unreachable, or why the grant cannot be renewed. */
+  readonly reason?: Outage | RenewalBar;
+  /** The record behind a failed approval or delegation. */
   readonly record?: DecisionRecord;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {

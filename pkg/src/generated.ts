@@ -70,6 +70,7 @@ export type RenewalBar =
   | "pending"
   | "used_up"
   | "approved_once"
+  | "delegated"
   | "issuer_only"
   | "too_late"
   | "no_rule";
@@ -131,6 +132,7 @@ export const DURATION_UNITS: Record<string, number> = {
 export const MAX_READING = 8388608;
 export const MAX_REQUEST = 1048576;
 export const MAX_REFERENCE = 256;
+export const MAX_CHAIN = 8;
 export const MAX_PAGE = 1000;
 export const MAX_DEPTH = 100;
 export const MAX_TTL_HOURS = 87660;

@@ -1,21 +1,29 @@
 export { type ErrorCode, RegrantError } from "./error.js";
 export { evaluate, evaluateJson, expiryOnly } from "./evaluate.js";
+export { allows } from "./gate/allows.js";
 export { type ConnectOptions, connect } from "./gate/connect.js";
-export type { DecisionEvent } from "./gate/context.js";
+export type { DecisionEvent, RenewalEvent } from "./gate/context.js";
 export { createGate, type GateOptions } from "./gate/create.js";
 export type { Source } from "./gate/source.js";
 export { type GrantStore, memoryStore } from "./gate/store.js";
 export type {
+  ApproveOptions,
   CheckRecord,
   CheckRequest,
+  Coverage,
+  DelegateRequest,
   Gate,
   Grant,
   GrantPage,
   GrantQuery,
+  GrantSummary,
+  HolderRequest,
   IssueRequest,
+  Revoked,
+  RevokeRequest,
   Subject,
 } from "./gate/types.js";
-export type { Advice, Decision, Outage, Reason } from "./generated.js";
+export type { Advice, Decision, Outage, Reason, RenewalBar, State } from "./generated.js";
 export { type ApprovalRequest, approveCall, type CallRef, findCall, rejectCall } from "./guard/approval.js";
 export { guard } from "./guard/function.js";
 export { type GuardOptions, scopeSegment, type ToolCall } from "./guard/options.js";
@@ -23,4 +31,4 @@ export { RefusalError } from "./guard/refusal.js";
 export { ExactNumber } from "./json/number.js";
 export { parse } from "./json/parse.js";
 export { stringify } from "./json/stringify.js";
-export type { Case, CompareRules, DecisionRecord, Json } from "./types.js";
+export type { Case, CompareRules, DecisionRecord, Json, Limit, Match } from "./types.js";

@@ -9,6 +9,8 @@ export interface DecisionRecord {
   decision: Decision;
   reason: Reason;
   grant_id: string | null;
+  /** The grant that was refused, if that is one on which `grant_id` rests. */
+  via?: string;
   decision_timestamp: string;
   /** Negative once the grant has expired; null without a dated grant. */
   ttl_remaining_hours: number | null;
@@ -20,6 +22,29 @@ export interface DecisionRecord {
   detail?: string;
   /** With `rolled_back`: the source's counter, and the least that it may be. */
   version?: { read: number | bigint; floor: number | bigint };
+  /** The grant's holder may renew it, and that may lift this refusal. */
+  renewable?: true;
+}
+
+/** The values that matter at one path. `"{recipient}"` and `"{subject}"` stand for those. */
+export interface Match {
+  /** The value, or with `*` some element, must be one of these. */
+  any_of?: readonly unknown[];
+  /** None may be one of these. */
+  none_of?: readonly unknown[];
+}
+
+/** Bounds on one of a call's arguments. A value that is absent or of another type is out of bounds. */
+export interface Limit {
+  /** A JSON Pointer into the arguments, in which `*` stands for every element. */
+  at: string;
+  /** The limit applies only to calls in this scope. */
+  scope?: string;
+  min?: number | bigint | ExactNumber;
+  max?: number | bigint | ExactNumber;
+  one_of?: readonly unknown[];
+  /** A folder, as an absolute path. Symbolic links are not seen. */
+  under?: string;
 }
 
 /** What to compare. Each rule lists JSON Pointers, in which `*` stands for every element or member. */
@@ -34,6 +59,8 @@ export interface CompareRules {
   optional?: readonly string[];
   /** A counter that the source only raises. A lower one is REFUSED_UNREACHABLE `rolled_back`. */
   version?: string;
+  /** By JSON Pointer, what justifies a grant. Of a list, only the elements that it names are compared. */
+  match?: Record<string, Match>;
 }
 
 /** Every fact of one decision. */
@@ -51,6 +78,9 @@ export interface Case {
     source_snapshot: unknown;
     /** JSON Pointers into the call's arguments, and the values that they must have. */
     bind?: Record<string, unknown>;
+    limits?: readonly Limit[];
+    /** Until when its holder may renew it. */
+    renew_until?: string | Date;
     compare?: CompareRules;
     status?: Status;
     uses?: number | null;

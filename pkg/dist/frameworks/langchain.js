@@ -2,10 +2,12 @@
 // The adapter for LangChain and LangGraph.
 import { ToolMessage } from "@langchain/core/messages";
 import { invalid } from "../error.js";
+import { withSignal } from "../guard/attempt.js";
 import { describeCall } from "../guard/describe.js";
-import { Guard, isAsyncGenerator } from "../guard/guard.js";
+import { Guard } from "../guard/guard.js";
 import { RefusalError } from "../guard/refusal.js";
-import { claimCall, releasingOnThrow } from "./langgraph-replays.js";
+import { isAsyncGenerator } from "../guard/streams.js";
+import { claimCall, keepBasis } from "./langgraph-replays.js";
 import { listedCallId, scratchpadOf, turnOf, wasInterruptedByMiddleware, } from "./langgraph-task.js";
 /**
  * Guards tools for `createAgent`, a `ToolNode` or direct calls. The check sits inside the tool, after its schema
@@ -35,23 +37,26 @@ function guardTool(tool, guard) {
             approvedInFramework: wasInterruptedByMiddleware(config),
         };
         let release;
-        const claim = async () => {
-            release = await claimCall(config, tool.name, input);
+        let basis = "standing";
+        const steps = {
+            async before() {
+                if (guard.hasApproval)
+                    basis = await pause(guard, attempt, config);
+                return basis;
+            },
+            async onTurn() {
+                // With an approval, the gate itself counts the runs.
+                if (basis === "standing")
+                    release = await claimCall(config, tool.name, input);
+            },
         };
-        // With approval, the gate itself counts the runs.
-        const steps = guard.needsApproval ? { before: () => pause(guard, attempt, config) } : { onTurn: claim };
-        let ran = false;
-        try {
-            return await guard.run({ ...attempt, ...steps }, async () => {
-                ran = true;
-                const result = await tool._call(input, runManager, config);
-                return release && isAsyncGenerator(result) ? releasingOnThrow(result, release) : result;
-            });
-        }
-        catch (error) {
-            // After a refusal, a failure or an interrupt, the call may be resumed.
-            await release?.();
-            if (ran || callId === undefined || !(error instanceof RefusalError))
+        let running;
+        const onFailure = async (error) => {
+            const isStopped = error instanceof RefusalError && error.stopped && error === running?.signal?.reason;
+            // After a refusal, a failure or an interrupt, the call may be resumed. One that was stopped may still be running.
+            if (!isStopped)
+                await release?.();
+            if ((running && !isStopped) || callId === undefined || !(error instanceof RefusalError))
                 throw error;
             const fields = {
                 status: "error",
@@ -61,9 +66,28 @@ function guardTool(tool, guard) {
             };
             const message = new ToolMessage({ ...fields, artifact: { regrant: error.summary } });
             return tool.responseFormat === "content_and_artifact" ? [message, undefined] : message;
+        };
+        try {
+            const result = await guard.run({ ...attempt, ...steps }, (given) => {
+                running = given;
+                return tool._call(input, runManager, given.signal ? withSignal(config, given.signal) : config);
+            });
+            return isAsyncGenerator(result) ? catching(result, onFailure) : result;
+        }
+        catch (error) {
+            return onFailure(error);
         }
     };
     return guarded;
+}
+/** What a streaming tool returns is its result. */
+async function* catching(stream, onFailure) {
+    try {
+        return yield* stream;
+    }
+    catch (error) {
+        return await onFailure(error);
+    }
 }
 const ticks = new WeakMap();
 /** Outside a graph nothing names the turn, so calls that arrive in one tick of the event loop count as one. */
@@ -79,29 +103,47 @@ function thisTick(guard) {
 /** The last pause in each run of a graph node. */
 const pauses = new WeakMap();
 /**
- * Asks for approval and interrupts the graph. LangGraph matches answers to the interrupts of a node by their
- * order, and reruns the whole node for each. So the calls in one node interrupt in a fixed order, and none
- * goes on until all are answered.
+ * Asks for approval and interrupts the graph, unless the standing grant covers the call. LangGraph matches answers
+ * to the interrupts of a node by their order, and reruns the whole node for each. So the calls in one node
+ * interrupt in a fixed order, and none goes on until all are answered.
  */
 async function pause(guard, attempt, config) {
-    const { interrupt } = config;
-    if (!interrupt)
-        throw invalid(attempt.tool, "needs approval, so it must run in a graph with a checkpointer");
     const node = scratchpadOf(config);
-    const own = Promise.all([guard.ask(attempt), pauses.get(node)]).then(([asked]) => {
+    const own = Promise.all([ask(guard, attempt, config), pauses.get(node)]).then(([asked]) => {
         if (!asked.request)
-            return asked.refusal;
+            return asked;
         const { tool: name, callId, grant_id, arguments: input } = asked.request;
-        const answer = interrupt({
+        const answer = config.interrupt?.({
             ...{ type: "tool_approval", tool_call_id: callId, name, grant_id },
             args: JSON.parse(JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value))),
             description: `Run ${describeCall(name, input)}?`,
         });
-        return answer === true || Object(answer).type === "approve" ? undefined : RefusalError.declined();
+        return answer === true || Object(answer).type === "approve"
+            ? asked
+            : { refusal: RefusalError.declined() };
     });
     pauses.set(node, own);
-    const refusal = await own;
+    const { basis, refusal } = await own;
     await pauses.get(node);
     if (refusal)
         throw refusal;
+    return basis;
+}
+async function ask(guard, attempt, config) {
+    let basis = "approval";
+    try {
+        if (guard.hasBoth) {
+            const kept = await keepBasis(config, attempt.tool, attempt.input, () => guard.basisOf(attempt));
+            basis = await guard.basisOf({ ...attempt, basis: kept });
+        }
+    }
+    catch (error) {
+        // It is this call's alone, and the others in its node go on.
+        if (error instanceof RefusalError)
+            return { refusal: error };
+        throw error;
+    }
+    if (basis === "approval" && !config.interrupt)
+        throw invalid(attempt.tool, "needs approval, so it must run in a graph with a checkpointer");
+    return guard.ask({ ...attempt, basis });
 }

@@ -2,6 +2,7 @@
 // Carries a call across MCP round trips. What has to come back travels in the keys of `inputRequests`, which
 // a client echoes, so that `requestState` and its verify hook stay the server's own.
 import { random } from "../crypto.js";
+import { withSignal } from "../guard/attempt.js";
 import { Recent } from "../recent.js";
 const APPROVAL = "regrant.approval.";
 /** A call id is remembered, so a client must not choose its size. */
@@ -11,6 +12,14 @@ const ROUND = /^regrant\.round\.([\w-]+)\./;
 const ANSWER_TIMEOUT = 600_000;
 /** The permits of handlers that asked for input. A client could forge a record id, so it gets a ticket. */
 const suspended = new Recent();
+/** The context with another signal, where its version of the SDK keeps that. */
+export function contextWith(context, signal) {
+    if (!signal)
+        return context;
+    return context.mcpReq
+        ? { ...context, mcpReq: withSignal(context.mcpReq, signal) }
+        : withSignal(context, signal);
+}
 /** The client's answer to a request for approval, if this is the retry that brings it. */
 export function approvalAnswer({ mcpReq }) {
     const found = Object.entries(mcpReq?.inputResponses ?? {}).find(([key]) => ANSWER.test(key));
@@ -35,13 +44,13 @@ export async function elicit(context, callId, message, url) {
 function toAnswer(callId, response) {
     return { callId, accepted: Object(response).action === "accept" };
 }
-/** Marks a handler's own request for input, so that the retry continues this ALLOW and spends no new use. */
-export function suspendRound(result, owner, permit) {
+/** Marks a handler's own request for input, so that the retry continues this permit and spends no new use. */
+export async function suspendRound(result, owner, running) {
     const { resultType, inputRequests } = Object(result);
     if (resultType !== "input_required" || !inputRequests)
         return result;
     const ticket = random(16);
-    suspended.set(ticket, { owner, permit });
+    suspended.set(ticket, { owner, permit: await running.pause() });
     return {
         ...Object(result),
         inputRequests: mapKeys(inputRequests, (key) => `regrant.round.${ticket}.${key}`),

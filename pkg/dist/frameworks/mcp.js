@@ -7,7 +7,7 @@ import { RefusalError } from "../guard/refusal.js";
 import { stringifyInput } from "../json/stringify.js";
 import { expect, isOptional, isText } from "../options.js";
 import { Recent } from "../recent.js";
-import { approvalAnswer, elicit, resumeRound, suspendRound } from "./mcp-rounds.js";
+import { approvalAnswer, contextWith, elicit, resumeRound, suspendRound, } from "./mcp-rounds.js";
 /** The open request of each call, so that a plain retry finds its approval. MCP has no id that lasts. */
 const open = new Recent();
 /**
@@ -21,7 +21,7 @@ export function guardTool(name, handler, options) {
     expect(isOptional(approvalUrl, "function"), "approvalUrl", "a function");
     const guard = new Guard(rest);
     // Not the guard itself: a stateless server builds its tools again for each request.
-    const owner = `${guard.needsApproval ? "approval" : "standing"} ${name}`;
+    const owner = JSON.stringify([name, guard.hasApproval, guard.hasBoth]);
     return async (...args) => {
         // The SDK passes no input to a tool without a schema.
         const [input, outer] = (args.length > 1 ? args : [{}, args[0]]);
@@ -34,9 +34,12 @@ export function guardTool(name, handler, options) {
             reference: String(context.mcpReq?.id ?? context.requestId ?? ""),
             signal: context.mcpReq?.signal ?? context.signal,
         };
-        const run = (callId) => guard.run({ ...attempt, callId }, async (permit) => suspendRound(await handler(...[...args.slice(0, -1), context]), owner, permit));
+        const run = (basis, callId) => guard.run({ ...attempt, basis, callId }, async (running) => {
+            const given = [...args.slice(0, -1), contextWith(context, running.signal)];
+            return suspendRound(await handler(...given), owner, running);
+        });
         try {
-            const approved = guard.needsApproval && !continues;
+            const approved = guard.hasApproval && !continues;
             return (await (approved ? withApproval(guard, attempt, run, approvalUrl) : run()));
         }
         catch (error) {
@@ -53,12 +56,14 @@ async function withApproval(guard, attempt, run, approvalUrl) {
     const key = await digest(await guard.recipient(attempt), tool, stringifyInput(input));
     let answer = approvalAnswer(context);
     const remembered = answer ? undefined : open.get(key);
+    if (!answer && !remembered && (await guard.basisOf(attempt)) === "standing")
+        return run("standing");
     const callId = answer?.callId ?? remembered ?? random(16);
     const forget = () => open.get(key) === callId && open.delete(key);
     try {
         if (!answer) {
-            const asked = await guard.ask({ ...attempt, callId });
-            if (!asked.request && asked.refusal)
+            const asked = await guard.ask({ ...attempt, basis: "approval", callId });
+            if (asked.refusal)
                 throw asked.refusal;
             if (asked.request?.status === "pending") {
                 open.set(key, callId);
@@ -70,13 +75,17 @@ async function withApproval(guard, attempt, run, approvalUrl) {
         }
         if (answer?.accepted === false)
             throw RefusalError.declined();
-        const result = await run(callId);
+        const result = await run("approval", callId);
         forget();
         return result;
     }
     catch (error) {
         if (!(error instanceof RefusalError))
             throw error;
+        if (error.stopped) {
+            forget();
+            throw error;
+        }
         if (error.advice === "retry" || error.record?.reason === "pending") {
             open.set(key, callId);
             throw error;

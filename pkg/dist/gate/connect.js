@@ -3,7 +3,8 @@ import { RegrantError } from "../error.js";
 import { parse } from "../json/parse.js";
 import { defined, isPlain } from "../json/stringify.js";
 import { expect, expectFields, milliseconds } from "../options.js";
-import { checkGrantId, checkQuery, requestText, without } from "./requests.js";
+import { allows } from "./allows.js";
+import { checkApprove, checkDelegate, checkGrantId, checkHolder, checkQuery, checkRenewal, checkRevoke, requestText, without, } from "./requests.js";
 const REFUSALS = ["BLOCK", "REFUSED_STALE", "REFUSED_UNREACHABLE"];
 /** A gate on a running host. The host reads the sources, so this process needs none of their credentials. */
 export function connect(options) {
@@ -17,16 +18,26 @@ export function connect(options) {
     const grantPath = (grantId) => `grants/${encodeURIComponent(checkGrantId(grantId))}`;
     return {
         issue: (request) => call("POST", "grants", "token", without(request, "from_agent") ?? null),
+        async delegate(token, request) {
+            checkDelegate(token, request);
+            return call("POST", "grants", "token", { ...request, parent: token });
+        },
         async check(request) {
             const answer = await send("POST", "check", request ?? null);
-            const { decision } = answer.body;
-            const agrees = answer.status === 200 ? decision === "ALLOW" : answer.status === 403 && REFUSALS.includes(decision);
+            const record = answer.body;
+            const agrees = allows(record)
+                ? answer.status === 200
+                : answer.status === 403 && REFUSALS.includes(record.decision);
             if (agrees)
-                return answer.body;
+                return record;
             throw failure(answer);
         },
-        approve: async (grantId, options = {}) => call("POST", `${grantPath(grantId)}/approve`, "grant_id", options),
+        covers: (request) => call("POST", "covers", "covered", request ?? null),
+        renew: async (grantId, options = {}) => call("POST", `${grantPath(grantId)}/renew`, "grant_id", checkRenewal(options)),
+        renewAsHolder: async (request) => call("POST", "renew", "grant_id", checkHolder(request)),
+        approve: async (grantId, options = {}) => call("POST", `${grantPath(grantId)}/approve`, "grant_id", checkApprove(options)),
         revoke: async (grantId) => call("DELETE", grantPath(grantId), "grant_id"),
+        revokeAll: async (request) => call("POST", "revoke", "count", checkRevoke(request)),
         get: async (grantId) => call("GET", grantPath(grantId), "grant_id"),
         async list(query = {}) {
             checkQuery(query);

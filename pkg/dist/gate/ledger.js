@@ -2,37 +2,41 @@
 import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
 import { KEEP_EXPIRED_DAYS, MAX_TTL_HOURS } from "../generated.js";
-import { parseOutput } from "../json/parse.js";
 import { digestSync } from "./digest.js";
-/** The `v` of a stored grant. It stands for the layout of the other keys too, which are reached only through one. */
-const FORMAT = 1;
+const FORMATS = [1, 2];
 const HOUR = 3_600_000;
 /** How long after its expiry a grant still answers `expired`, and its idempotency key stays taken. */
-const RETENTION = KEEP_EXPIRED_DAYS * 24 * HOUR;
+export const RETENTION = KEEP_EXPIRED_DAYS * 24 * HOUR;
 /** As long as the longest grant is kept. */
 export const LONGEST_RETENTION = MAX_TTL_HOURS * HOUR + RETENTION;
 const ORDER_DIGITS = 16;
-export function toGrant(row) {
-    const terms = parseOutput(row.terms);
-    const { grant_id, recipient, scope, issued_at, ttl_hours, compare, source_snapshot } = terms;
-    const { source, subject, status, uses, used, approver } = row;
-    return {
-        ...{ grant_id, recipient, scope, source, subject, status, issued_at },
-        expires_at: new Date(row.expiresAt).toISOString().replace(/\.?0*Z$/, "Z"),
-        ...{ ttl_hours, bind: parseOutput(row.bind), uses, used, approver },
-        ...{ idempotency_key: row.idempotencyKey, compare, source_snapshot },
-    };
+/** Whether someone approved it. If the row does not say, any that counts its uses may have been pending. */
+export function isApproved({ neededApproval, uses }) {
+    return neededApproval ?? uses !== null;
+}
+export function parentOf({ restsOn }) {
+    return restsOn?.link === "parent" ? restsOn.id : undefined;
+}
+export function renewalsOf(row) {
+    return row.renewal?.count ?? 0;
+}
+export function issueTime({ order }) {
+    return Number(order.slice(0, ORDER_DIGITS));
+}
+/** The first whole millisecond that is some hours after `now`. The core counts microseconds. */
+export function hoursAfter(now, hours) {
+    return Math.ceil(now + Math.round(hours * 3_600_000_000) / 1000);
 }
 function toRow(text) {
     try {
-        const { v, ...row } = JSON.parse(text);
-        if (v === FORMAT && typeof row.terms === "string")
+        const row = JSON.parse(text);
+        if (FORMATS.includes(row.v) && typeof row.terms === "string")
             return row;
     }
     catch {
         // Its message would quote the text, which holds source values and a secret.
     }
-    const problem = `a grant in the store is not in format ${FORMAT}; it is damaged, or a newer Regrant wrote it`;
+    const problem = `a grant in the store is not in format ${FORMATS.join(" or ")}; it is damaged, or a newer Regrant wrote it`;
     throw new RegrantError("store_unavailable", problem);
 }
 /** The gate's state, laid out on a `GrantStore`. */
@@ -52,13 +56,48 @@ export class Ledger {
         return (await this.store.values("grant/")).map(toRow);
     }
     /** False if the grant is no longer as it was in `before`, or if it exists and there is no `before`. */
-    save(row, before) {
-        return this.store.swap(`grant/${row.id}`, before?.text, JSON.stringify({ v: FORMAT, ...row }), keepFor(row));
+    async save(row, before) {
+        if (row.restsOn)
+            await this.keepLonger(row.restsOn, keepFor(row) + HOUR);
+        return this.store.swap(`grant/${row.id}`, before?.text, JSON.stringify(row), keepFor(row));
+    }
+    /** Has the store keep a grant, and those that it rests on, for at least this long from now. */
+    async keepLonger({ id, order }, time) {
+        await this.store.retry(async () => {
+            const entry = await this.grant(id);
+            if (entry?.row.order !== order)
+                return true;
+            const { keepAtLeast = 0 } = entry.row;
+            const isSaved = await this.save({ ...entry.row, keepAtLeast: Math.max(keepAtLeast, time) }, entry);
+            // Whoever wrote it first has restarted the same time.
+            return isSaved || keepAtLeast >= time;
+        });
     }
     async mintToken(row) {
         const token = `rg_${random(32)}`;
-        await this.store.swap(`token/${digestSync(token)}`, undefined, row.id, keepFor(row));
+        const digest = digestSync(token);
+        await Promise.all([
+            this.store.swap(`token/${digest}`, undefined, row.id, keepFor(row)),
+            this.store.swap(`tokens/${row.id}/${digest}`, undefined, digest, keepFor(row)),
+        ]);
         return token;
+    }
+    /** Has the store keep a grant's tokens as if they were new. */
+    async keepTokens(row) {
+        for (const digest of await this.store.values(`tokens/${row.id}/`)) {
+            await this.store.swap(`token/${digest}`, row.id, row.id, keepFor(row));
+            await this.store.swap(`tokens/${row.id}/${digest}`, digest, digest, keepFor(row));
+        }
+    }
+    /** A renewal cannot find a token that is in no list, so that is kept, and listed, when it is next used. */
+    async keepUnlistedToken(token, row) {
+        if (!row.renewal || row.neededApproval !== undefined)
+            return;
+        const digest = digestSync(token);
+        if ((await this.store.get(`tokens/${row.id}/${digest}`)) !== undefined)
+            return;
+        await this.store.swap(`token/${digest}`, row.id, row.id, keepFor(row));
+        await this.store.swap(`tokens/${row.id}/${digest}`, undefined, digest, keepFor(row));
     }
     async grantIdOf(token) {
         return this.store.get(`token/${digestSync(token)}`);
@@ -84,10 +123,14 @@ export class Ledger {
         });
     }
 }
-/** A grant's whole lifetime and then the retention. It reads no clock, since a wrong one would cut it short. */
-export function keepFor({ expiresAt, order }) {
-    const issuedAt = Number(order.slice(0, ORDER_DIGITS));
-    return expiresAt - issuedAt + RETENTION;
+/**
+ * A grant's whole lifetime, or the time in which its holder may renew it, and then the retention. So only an
+ * issuer's renewal can outlast it. It reads no clock, since a wrong one would cut it short.
+ */
+export function keepFor(row) {
+    const lifetime = row.renewal ? hoursAfter(0, row.renewal.ttlHours) : row.expiresAt - issueTime(row);
+    const own = Math.max(lifetime, (row.renewUntil ?? 0) - issueTime(row)) + RETENTION;
+    return Math.max(own, row.keepAtLeast ?? 0);
 }
 /** Orders the grants of one millisecond. */
 let issued = 0;

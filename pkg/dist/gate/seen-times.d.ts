@@ -6,8 +6,11 @@ export declare class SeenTimes {
     constructor(store: StoreClient);
     /** Takes note of `now`, and returns the latest time that is stored since the issue of `row`. */
     note(now: number, row?: Row): Promise<number>;
-    /** Takes note of a new grant's expiry, and returns its epoch. */
-    noteIssue(now: number, expiresAt: number, keepFor: number): Promise<number>;
+    /** What `note` would return for each grant, with nothing noted. */
+    latest(): Promise<(row?: Row) => number>;
+    /** Takes note of the times at which a new or renewed grant ends, and returns its epoch. */
+    noteStart(now: number, row: Row): Promise<number>;
+    private addExpiry;
     private update;
     private advance;
 }

@@ -14,6 +14,11 @@ export interface Source<S extends Subject = string> extends CompareRules {
     read(subject: S, options: {
         signal: AbortSignal;
     }): unknown;
+    /**
+     * With `"observe"`, a call that is REFUSED_STALE or REFUSED_UNREACHABLE goes ahead, and its record has
+     * `enforced: false`. A BLOCK, and whatever was approved, is still enforced.
+     */
+    mode?: "enforce" | "observe";
     /** The default is 2 s. */
     timeout?: Timeout;
     /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
@@ -24,7 +29,7 @@ export interface Source<S extends Subject = string> extends CompareRules {
     whole?: boolean;
     /** A field such as `error` or `errors` is a fact of the record, and not a failure of the source. */
     errorsAreFacts?: boolean;
-    /** An adapter may ask for approval though there is neither `require` nor `ceiling`. */
+    /** An adapter may ask for approval though there is no `require`, `match` or `ceiling`. */
     anyFacts?: boolean;
     /** An adapter may ask for approval on the record of a subject who is not the recipient. */
     anySubject?: boolean;
@@ -41,11 +46,15 @@ export declare class Reader {
     readonly policy: string;
     /** The policy in canonical form, as a grant stores it. */
     readonly fingerprint: string;
+    readonly isObserved: boolean;
+    readonly hasMatch: boolean;
     private readonly definition;
     private readonly timeout;
     private readonly readingRules;
     private readonly traits;
     constructor(name: string, source: Source<Subject>);
+    /** Whether it turns some records down. If not, a new snapshot would accept a demotion. */
+    get isSelective(): boolean;
     /** Whether the policy that a grant stored means the same as this source's. If not, it is redefined. */
     hasPolicy(stored: string): boolean;
     /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */

@@ -6,8 +6,18 @@ import { expect, expectFields, milliseconds } from "../options.js";
 import { digestSync } from "./digest.js";
 import { inspect, toReading } from "./reading.js";
 const FIELDS = [
-    ...["agentWritable", "read", "timeout", "gone", "whole", "errorsAreFacts", "anyFacts", "anySubject"],
-    ...["watch", "ignore", "unordered", "optional", "version", "require", "ceiling"],
+    ...[
+        "agentWritable",
+        "read",
+        "mode",
+        "timeout",
+        "gone",
+        "whole",
+        "errorsAreFacts",
+        "anyFacts",
+        "anySubject",
+    ],
+    ...["watch", "ignore", "unordered", "optional", "version", "match", "require", "ceiling"],
 ];
 /** A source whose options have been checked. */
 export class Reader {
@@ -17,6 +27,8 @@ export class Reader {
     policy;
     /** The policy in canonical form, as a grant stores it. */
     fingerprint;
+    isObserved;
+    hasMatch;
     definition;
     timeout;
     readingRules;
@@ -26,9 +38,10 @@ export class Reader {
         this.source = source;
         const field = `sources.${name}`;
         expectFields(source, FIELDS, field);
-        const { agentWritable, read, timeout = "2s", gone, whole, errorsAreFacts, anyFacts, anySubject, ...policy } = source;
+        const { agentWritable, read, mode = "enforce", timeout = "2s", gone, whole, errorsAreFacts, anyFacts, anySubject, ...policy } = source;
         expect(agentWritable === false, `${field}.agentWritable`, "false: an agent must not write its own source");
         expect(typeof read === "function", `${field}.read`, "a function");
+        expect(mode === "enforce" || mode === "observe", `${field}.mode`, '"enforce" or "observe"');
         for (const [flag, value = false] of Object.entries({ whole, errorsAreFacts, anyFacts, anySubject }))
             expect(typeof value === "boolean", `${field}.${flag}`, "true or false");
         if (gone !== undefined) {
@@ -36,6 +49,8 @@ export class Reader {
             expect(gone.status === 404 || gone.status === 410, `${field}.gone.status`, "404 or 410");
         }
         this.timeout = milliseconds(timeout, `${field}.timeout`);
+        this.isObserved = mode === "observe";
+        this.hasMatch = policy.match !== undefined;
         this.policy = stringify(defined(policy));
         this.readingRules = {
             goneStatus: gone?.status,
@@ -45,6 +60,10 @@ export class Reader {
         this.traits = withCore((core) => JSON.parse(core.checkPolicy(this.policy)), (inner) => (inner ? `${field}.${inner}` : field));
         this.fingerprint = withCore((core) => core.canonical(this.policy));
         this.definition = withCore((core) => core.definition(this.policy));
+    }
+    /** Whether it turns some records down. If not, a new snapshot would accept a demotion. */
+    get isSelective() {
+        return this.traits.selective;
     }
     /** Whether the policy that a grant stored means the same as this source's. If not, it is redefined. */
     hasPolicy(stored) {
@@ -62,8 +81,8 @@ export class Reader {
     /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */
     checkAgentRequest(recipient, subject) {
         const forbidden = (problem) => new RegrantError("forbidden", `sources.${this.name} ${problem}`);
-        if (!this.traits.selective && !this.source.anyFacts) {
-            throw forbidden("has neither require nor ceiling, so a demoted user could ask for approval again; add one, such as " +
+        if (!this.isSelective && !this.source.anyFacts) {
+            throw forbidden("has no require, match or ceiling, so a demoted user could ask for approval again; add one, such as " +
                 'require: { "/role": "admin" }, or add anyFacts: true');
         }
         if (subject !== recipient && !this.traits.names_recipient && !this.source.anySubject) {

@@ -2,6 +2,17 @@
 import { RegrantError } from "../error.js";
 /** Each lost `swap` means that another gate won, so a working store never comes near this. */
 const MAX_TRIES = 1000;
+/** Only a renewal makes a request start over, and each time the source is read again. */
+const MAX_STARTS = 16;
+/** Repeats `attempt` while it returns nothing, as it does when its grant is renewed under it. */
+export async function startingOver(attempt) {
+    for (let starts = 0; starts < MAX_STARTS; starts++) {
+        const result = await attempt();
+        if (result !== undefined)
+            return result;
+    }
+    throw new RegrantError("store_unavailable", "the grant keeps being renewed");
+}
 /** Calls a `GrantStore`. Every failure is `store_unavailable`, and every wait and retry has an end. */
 export class StoreClient {
     store;

@@ -3,36 +3,57 @@
 import { withCore } from "../core.js";
 import { parseOutput } from "../json/parse.js";
 import { defined, RawJson, stringify } from "../json/stringify.js";
+import { parentOf } from "./ledger.js";
 const asRequested = (field) => field.replace(/^call\./, "");
 /** The BLOCK that needs no source, if there is one. */
 export function screen(facts) {
     const record = withCore((core) => core.screen(caseText(facts), facts.now), asRequested);
     return record === undefined ? undefined : parseOutput(record);
 }
-export function decide(facts, reading) {
+/** The record of a chain whose sources all fail: its BLOCK if it has one, and in any case its time left. */
+export function withoutSources(facts) {
+    const text = caseText(facts, ({ row }) => (parentOf(row) ? {} : { source_reachable: false }));
+    return parseOutput(withCore((core) => core.evaluate(text, facts.now)));
+}
+/** The verdict on one grant of a chain, by itself. */
+export function decide(facts, grant, reading, versionFloor) {
+    const alone = { ...facts, chain: [grant] };
     if ("text" in reading) {
-        const [record = "", counter] = withCore((core) => core.decide(caseText(facts), reading.text, facts.now));
+        const text = caseText(alone, () => ({ version_floor: versionFloor }));
+        const [record = "", counter] = withCore((core) => core.decide(text, reading.text, facts.now));
         return { record: parseOutput(record), counter: counter === undefined ? undefined : BigInt(counter) };
     }
-    const text = caseText(facts, { source_reachable: false, source_outage: reading.outage });
+    const text = caseText(alone, () => ({ source_reachable: false, source_outage: reading.outage }));
     const record = parseOutput(withCore((core) => core.evaluate(text, facts.now)));
     if (record.decision === "REFUSED_UNREACHABLE")
         record.detail = reading.detail;
     return { record };
 }
-function caseText(facts, outage) {
-    const { now, latest, row, redefined, call, continuation, versionFloor } = facts;
-    const state = row && call ? { bind: new RawJson(row.bind), status: row.status, uses: row.uses, used: row.used } : {};
-    return stringify(defined({
-        grant: row
-            ? extend(row.terms, row.status === "revoked" ? { status: row.status, ...state } : state)
-            : null,
-        call: call && extend(call, { continuation }),
-        latest_time: row && latest > now ? new Date(latest) : undefined,
-        source_redefined: redefined,
-        version_floor: versionFloor,
-        ...outage,
+function caseText({ now, chain, call, continuation }, sourceOf) {
+    const [own = { grant: null }, ...restsOn] = chain.map((grant) => defined({
+        grant: extend(grant.row.terms, call || grant.link ? stateOf(grant) : stateOfRequest(grant)),
+        link: grant.link,
+        latest_time: grant.latest > now ? new Date(grant.latest) : undefined,
+        source_redefined: grant.redefined,
+        ...sourceOf?.(grant),
     }));
+    return stringify(defined({
+        ...own,
+        call: call && extend(call, { continuation }),
+        rests_on: restsOn.length > 0 ? restsOn : undefined,
+    }));
+}
+/** What a call is held to besides the terms that the core admitted. */
+function stateOf({ row, link, isSelective, isSpent = false }) {
+    const { bind, limits, status, uses, used, renewUntil, delegable, mayApprove } = row;
+    return {
+        ...{ bind: new RawJson(bind), limits: limits && new RawJson(limits), status, uses },
+        ...{ used: used - Number(isSpent), delegable, may_approve: mayApprove },
+        renew_until: !link && isSelective && renewUntil !== undefined ? new Date(renewUntil) : undefined,
+    };
+}
+function stateOfRequest({ row: { status } }) {
+    return status === "revoked" ? { status } : {};
 }
 /** Adds members to the text of an object without reading it. */
 function extend(object, members) {

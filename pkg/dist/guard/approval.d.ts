@@ -27,10 +27,18 @@ export declare function keyOf({ recipient, tool, callId, thread }: CallRef): Pro
 export declare function toRequest({ recipient, tool, callId, thread }: CallRef, grant: Grant): ApprovalRequest;
 /** Looks up what a call asked for, to show it to the person who decides. */
 export declare function findCall(gate: Gate, call: CallRef): Promise<ApprovalRequest>;
-/** Approves a call, if `arguments`, which the person saw, are exactly what will execute. */
+/**
+ * Approves a call, if `arguments`, which the person saw, are exactly what will execute. With the `token` of a
+ * `may_approve` grant, the approval is that person's, and holds only while their grant does.
+ */
 export declare function approveCall(gate: Gate, call: CallRef & {
     arguments: unknown;
+} & ({
     approver?: string;
-}): Promise<Grant>;
+    token?: never;
+} | {
+    token: string;
+    approver?: never;
+})): Promise<Grant>;
 /** Rejects a call for good: it cannot be approved afterwards. */
 export declare function rejectCall(gate: Gate, call: CallRef): Promise<Grant>;

@@ -4,6 +4,7 @@ import type { StandingOptions } from "./options.js";
 export type Guarded<This, Args extends unknown[], Result> = (this: This, ...args: Args) => Result extends AsyncGenerator ? Result : Promise<Awaited<Result>>;
 /**
  * Wraps a function so that each call is checked first, and throws a `RefusalError` instead of running unless
- * the answer is ALLOW. The first argument is the call's `input`, and the list of all is its `context`.
+ * the gate lets it go ahead. The first argument is the call's `input`, and the list of all is its `context`.
+ * With `recheck`, an argument that is an `AbortSignal`, or has one as `signal`, is also aborted if the call is stopped.
  */
 export declare function guard<This, Args extends unknown[], Result>(fn: (this: This, ...args: Args) => Result, options: StandingOptions<NoInfer<Args>, NoInfer<Args>[0]>): Guarded<This, Args, Result>;

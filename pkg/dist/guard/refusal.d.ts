@@ -2,15 +2,23 @@
 import type { RegrantError } from "../error.js";
 import type { CheckRecord } from "../gate/types.js";
 import { type Advice } from "../generated.js";
-/** A guarded call did not run. The message is for the model, and holds no value from a source. */
+/** A guarded call did not run, or was stopped while it ran. The message is for the model, and holds no value from a source. */
 export declare class RefusalError extends Error {
     readonly advice: Advice;
     readonly name = "RefusalError";
     /** The gate's record. There is none if the gate was not asked, or if it failed, which `cause` tells. */
     readonly record?: CheckRecord;
+    /** Set if a recheck stopped the call, which may have had some of its effect. */
+    readonly stopped?: true;
     private constructor();
     /** `cause` is why no grant was issued. */
     static refused(record: CheckRecord, cause?: RegrantError): RefusalError;
+    /** The guard has tried to renew the grant, and will again at the next call. `cause` is why that failed. */
+    static afterRenewal(record: CheckRecord, cause?: RegrantError): RefusalError;
+    /** The standing grant covered the call when it was made, and no longer does. */
+    static noLongerCovered(record: CheckRecord): RefusalError;
+    /** What becomes of a refusal that a recheck met. */
+    static whileRunning(record: CheckRecord, { advice, cause }: RefusalError): RefusalError;
     static failed(cause: RegrantError): RefusalError;
     static declined(): RefusalError;
     /** `cause` tells the application what to change. */
@@ -19,5 +27,6 @@ export declare class RefusalError extends Error {
     /** What a client may be told, for programs. */
     get summary(): {
         advice: Advice;
+        stopped?: true;
     } & Partial<Pick<CheckRecord, "decision" | "reason" | "record_id">>;
 }

@@ -7,6 +7,7 @@ const NEXT_STEPS = {
     stop: "Do not retry it; tell the user.",
 };
 const ONCE_APPROVED = "The same call may be retried once it is approved.";
+const ASKS_NEXT_TIME = "If the call is made again, it will ask for approval.";
 const BLOCKS = {
     no_grant: "no grant covers it",
     expired: "its grant has expired",
@@ -17,21 +18,44 @@ const BLOCKS = {
     wrong_arguments: "its grant is for other arguments",
 };
 const PASSING = ["unreachable", "host_unreachable", "overloaded", "store_unavailable"];
-/** A guarded call did not run. The message is for the model, and holds no value from a source. */
+/** A guarded call did not run, or was stopped while it ran. The message is for the model, and holds no value from a source. */
 export class RefusalError extends Error {
     advice;
     name = "RefusalError";
-    constructor(why, advice, record, cause) {
-        const next = record?.reason === "pending" ? ONCE_APPROVED : NEXT_STEPS[advice];
-        super(`The tool did not run: ${why}. ${next}`, cause && { cause });
+    constructor(why, advice, record, cause, { next = record?.reason === "pending" ? ONCE_APPROVED : NEXT_STEPS[advice], message = `The tool did not run: ${why}. ${next}`, } = {}) {
+        super(message, cause && { cause });
         this.advice = advice;
         // Not enumerable, so that a framework that serialises the error does not pass source values on.
         Object.defineProperty(this, "record", { value: record });
     }
     /** `cause` is why no grant was issued. */
     static refused(record, cause) {
-        const [why, advice] = explain(record, cause);
-        return new RefusalError(`${why} (${record.decision} ${record.reason})`, advice, record, cause);
+        if (cause?.code === "unjustified")
+            return new RefusalError(whyOf(record, "the user is not entitled to it"), "stop", record, cause);
+        if (cause?.code === "conflict") {
+            const why = whyOf(record, "it is not the call that approval was asked for");
+            return new RefusalError(why, "ask_again", record, cause);
+        }
+        return new RefusalError(whyOf(record), adviceOf(record), record, cause);
+    }
+    /** The guard has tried to renew the grant, and will again at the next call. `cause` is why that failed. */
+    static afterRenewal(record, cause) {
+        if (!cause || PASSING.includes(cause.code))
+            return new RefusalError(whyOf(record), "retry", record, cause);
+        const { renewable: _, ...final } = record;
+        return new RefusalError(whyOf(final), adviceOf(final), final, cause);
+    }
+    /** The standing grant covered the call when it was made, and no longer does. */
+    static noLongerCovered(record) {
+        return new RefusalError(whyOf(record), "retry", record, undefined, { next: ASKS_NEXT_TIME });
+    }
+    /** What becomes of a refusal that a recheck met. */
+    static whileRunning(record, { advice, cause }) {
+        const why = whyOf(record);
+        const undone = "What it had already done is not undone.";
+        const message = `Regrant stopped this call while it ran: ${why}. ${NEXT_STEPS[advice]} ${undone}`;
+        const error = new RefusalError(why, advice, record, cause, { message });
+        return Object.assign(error, { stopped: true });
     }
     static failed(cause) {
         const advice = PASSING.includes(cause.code) ? "retry" : "stop";
@@ -53,19 +77,20 @@ export class RefusalError extends Error {
         if (!this.record)
             return { advice: this.advice };
         const { decision, reason, record_id } = this.record;
-        return { advice: this.advice, decision, reason, record_id };
+        return { advice: this.advice, decision, reason, record_id, ...(this.stopped && { stopped: true }) };
     }
 }
-function explain({ decision, reason }, cause) {
-    if (cause?.code === "unjustified")
-        return ["the user is not entitled to it", "stop"];
-    if (cause?.code === "conflict")
-        return ["it is not the call that approval was asked for", "ask_again"];
-    // A newer host may give a reason that is not listed.
-    const advice = ADVICE[reason] ?? "ask_again";
+function whyOf(record, words = explain(record)) {
+    return `${words} (${record.decision} ${record.reason})`;
+}
+function explain({ decision, reason }) {
     if (decision === "REFUSED_STALE")
-        return ["the facts behind its grant have changed", advice];
+        return "the facts behind its grant have changed";
     if (decision === "REFUSED_UNREACHABLE")
-        return ["the facts behind its grant cannot be read now", advice];
-    return [BLOCKS[reason] ?? "its grant does not cover it", advice];
+        return "the facts behind its grant cannot be read now";
+    return BLOCKS[reason] ?? "its grant does not cover it";
+}
+function adviceOf({ reason, renewable }) {
+    // A newer host may give a reason that is not listed.
+    return renewable ? "renew" : (ADVICE[reason] ?? "ask_again");
 }

@@ -1,197 +1,118 @@
 import { withCore } from "../core.js";
-import { random } from "../crypto.js";
-import { RegrantError } from "../error.js";
-import type { Decision, Write } from "../generated.js";
-import { expectFields } from "../options.js";
-import type { DecisionRecord } from "../types.js";
-import type { Context, DecisionEvent } from "./context.js";
-import { digestSync } from "./digest.js";
-import { type Entry, type Row, toGrant } from "./ledger.js";
-import { checkApprover, checkCheck, checkGrantId, requestText } from "./requests.js";
-import type { CheckRecord, CheckRequest, Grant } from "./types.js";
-import { decide, type Facts, screen } from "./verdicts.js";
-
-interface Question {
-  grantId: string | undefined;
-  call?: string;
-  continuation?(row: Row): Promise<Facts["continuation"]>;
-  /** Does what the store must for a decision to count. False if the grant has changed meanwhile. */
-  commit(entry: Entry, decision: Decision): Promise<boolean>;
-}
-
-interface Outcome {
-  record: DecisionRecord;
-  row?: Row;
-  didRead?: true;
-  cause?: unknown;
-}
+import type { BlockReason, Write } from "../generated.js";
+import { allows } from "./allows.js";
+import { entryOf, loadChain, statusOf } from "./chain.js";
+import type { Context } from "./context.js";
+import { factsOf, lives, type Outcome, report, settle } from "./judging.js";
+import { parentOf } from "./ledger.js";
+import { isContinuable, plainId, type SealedCall, sealedId } from "./record-ids.js";
+import { checkCheck, requestText } from "./requests.js";
+import type { CheckRecord, CheckRequest, Coverage } from "./types.js";
+import { screen } from "./verdicts.js";
 
 export async function check(context: Context, request: CheckRequest): Promise<CheckRecord> {
-  checkCheck(request);
   const { ledger } = context;
-  const { token, recipient, scope, continues, reference } = request;
-  const call = requestText({ recipient, scope, arguments: request.arguments });
-
-  // An ALLOW's id carries a seal over its call, so nothing has to be stored unless it is continued.
-  const sealed = (nonce: string, row: Row) => {
-    const canonical = withCore((core) => core.canonical(call), String);
-    return `${nonce}.${digestSync(row.secret, nonce, token ?? "", canonical).slice(0, 22)}`;
-  };
-  const isOpen = async (id: string, row: Row) =>
-    id === sealed(id.split(".", 1).join(), row) && !(await ledger.wasContinued(id));
-
-  const isActive = async (entry: Entry) => (await ledger.grant(entry.row.id, entry))?.row.status === "active";
-  const writes: Record<Write, (entry: Entry) => Promise<boolean>> = {
-    require_active: isActive,
-    spend: (entry) => ledger.save({ ...entry.row, used: entry.row.used + 1 }, entry),
-    // The mark is another entry, so writing it does not show that the grant is still unrevoked.
-    continue: async (entry) => (await ledger.markContinued(String(continues), entry.row)) && isActive(entry),
-  };
+  const call = callOf(request);
+  const { recipient, scope, reference } = request;
+  const continues = request.continues ?? undefined;
+  const grantId = call.token ? await ledger.grantIdOf(call.token) : undefined;
+  const spent = new Set<string>();
+  let hasContinued = false;
 
   const outcome = await settle(context, {
-    grantId: token ? await ledger.grantIdOf(token) : undefined,
-    call,
+    load: (earlier) => loadChain(ledger, grantId, earlier),
+    call: call.text,
+    spent,
     async continuation(row) {
-      if (typeof continues === "string") return (await isOpen(continues, row)) ? "open" : "closed";
+      if (continues === undefined) return undefined;
+      // This check's own mark does not count against it when it starts over.
+      const isOpen =
+        hasContinued || (isContinuable(continues, row, call) && !(await ledger.wasContinued(continues)));
+      return isOpen ? "open" : "closed";
     },
-    async commit(entry, decision) {
+    async commit(outcome) {
+      const { record, chain } = outcome;
+      const hasUseLimit = chain.some(({ row }) => row.uses !== null);
       const write = withCore((core) =>
-        core.writeNeeded(decision, decision === "ALLOW", typeof continues === "string", entry.row.uses !== null),
+        core.writeNeeded(record.decision, allows(record), continues !== undefined, hasUseLimit),
       ) as Write | undefined;
-      return write === undefined || writes[write](entry);
+      if (write === "continue" && chain[0]) {
+        hasContinued ||= await ledger.markContinued(String(continues), chain[0].row);
+        if (!hasContinued) return false;
+      }
+      return write === undefined || confirm(context, outcome, write === "spend" ? spent : undefined);
     },
   });
-  const allowed = outcome.record.decision === "ALLOW" ? outcome.row : undefined;
-  const id = allowed ? sealed(recordId(), allowed) : recordId();
+  if (outcome.chain[0]) await ledger.keepUnlistedToken(call.token, outcome.chain[0].row);
   const named = typeof reference === "string" && { reference };
-  return report(context, outcome, id, { kind: "check", recipient, scope, ...named });
+  return report(context, outcome, idOf(outcome, call), { kind: "check", recipient, scope, ...named });
 }
 
-export async function approve(
-  context: Context,
-  grantId: string,
-  options: { approver?: string },
-): Promise<Grant> {
-  expectFields(options, ["approver"]);
-  const { approver = null } = options;
-  checkApprover(approver);
-  const { store, ledger, times, clock } = context;
-  await times.note(clock());
-  const { row } = await existing(context, grantId);
-  if (row.status === "active") return toGrant(row);
-
-  // Reported first: if onDecision fails, the grant must stay pending.
-  await reportApproval(context, await settle(context, { grantId, commit: async () => true }));
-  return store.retry(async () => {
-    // It may have been revoked, or have expired, while that was reported.
-    const facts = await gather(context, { grantId });
-    const block = screen(facts);
-    if (block) await reportApproval(context, { record: block, row: facts.row });
-    if (!facts.entry) return false;
-    if (facts.entry.row.status === "active") return toGrant(facts.entry.row);
-    const approved: Row = { ...facts.entry.row, status: "active", approver };
-    return (await ledger.save(approved, facts.entry)) && toGrant(approved);
-  });
-}
-
-/** Reports the record of an approval, and throws unless it is an ALLOW. */
-async function reportApproval(context: Context, outcome: Outcome): Promise<void> {
-  const record = await report(context, outcome, recordId(), { kind: "approval" });
-  if (record.decision === "REFUSED_UNREACHABLE") {
-    const reason = record.reason as RegrantError["reason"];
-    throw new RegrantError("unreachable", "the source is unreachable; the grant stays pending", {
-      reason,
-      record,
-    });
-  }
-  if (record.decision !== "ALLOW") {
-    throw new RegrantError("not_approvable", `the grant cannot be approved: ${record.reason}`, { record });
-  }
-}
-
-export async function existing({ ledger }: Context, grantId: string): Promise<Entry> {
-  const entry = await ledger.grant(checkGrantId(grantId));
-  if (!entry) throw new RegrantError("not_found", "no such grant");
-  return entry;
-}
-
-export function revoke(context: Context, grantId: string): Promise<Grant> {
-  return context.store.retry(async () => {
-    const entry = await existing(context, grantId);
-    const revoked: Row = { ...entry.row, status: "revoked" };
-    return (
-      (entry.row.status === "revoked" || (await context.ledger.save(revoked, entry))) && toGrant(revoked)
-    );
-  });
-}
-
-/** Everything that a verdict needs but the source, as it is now. */
-async function gather(
-  { ledger, readers, times, clock }: Context,
-  question: Omit<Question, "commit">,
-  earlier?: Entry,
-): Promise<Facts & { entry?: Entry }> {
-  const entry = question.grantId === undefined ? undefined : await ledger.grant(question.grantId, earlier);
-  const row = entry?.row;
-  const continuation = row && (await question.continuation?.(row));
-  const redefined = row !== undefined && !readers.get(row.source)?.hasPolicy(row.policy);
+export async function covers(context: Context, request: CheckRequest): Promise<Coverage> {
+  const { ledger, times, clock } = context;
+  const { token, text } = callOf(request);
+  const members = await loadChain(ledger, token ? await ledger.grantIdOf(token) : undefined);
+  const latest = await times.latest();
   const now = clock();
+  // Each by itself, since a BLOCK that a renewal would lift must not hide one that it would not.
+  const block = (members?.map((member) => [factsOf(context, member, latest(member.row))]) ?? [[]])
+    .map((chain) => screen({ chain, call: text, now }))
+    .find((block) => block && !block.renewable);
+  if (!block) return { covered: true, reason: null };
   return {
-    entry,
-    row,
-    redefined,
-    call: question.call,
-    continuation,
-    now,
-    latest: await times.note(now, row),
+    covered: false,
+    reason: members && statusOf(members) === "revoked" ? "revoked" : (block.reason as BlockReason),
   };
 }
 
-/** Screens, reads the source, and decides on the grant as it is after the read. */
-async function settle(context: Context, question: Question): Promise<Outcome> {
-  const { store, ledger, readers } = context;
-  const before = await gather(context, question);
-  const block = screen(before);
-  if (block) return { record: block, row: before.row };
-  const reader = before.row && readers.get(before.row.source);
-  if (!before.row || !reader)
-    throw new RegrantError("gate_failure", "the core cleared a call with no source");
-
-  const counterKey = reader.counterKey(before.row.subject);
-  const versionFloor = counterKey ? await ledger.counter(counterKey) : undefined;
-  const reading = await reader.read(before.row.subject);
-  const cause = "cause" in reading ? reading.cause : undefined;
-  const attempt = async (): Promise<Outcome | false> => {
-    const after = await gather(context, question, before.entry);
-    const { record, counter } = decide({ ...after, versionFloor }, reading);
-    if (counterKey && counter !== undefined) await ledger.raiseCounter(counterKey, counter);
-    if (after.entry && !(await question.commit(after.entry, record.decision))) return false;
-    return { record, row: after.row, didRead: true, cause };
-  };
-  return store.inTurn(before.row.id, () => store.retry(attempt));
+function callOf(request: CheckRequest): SealedCall {
+  checkCheck(request);
+  const { token, recipient, scope } = request;
+  return { token: token ?? "", text: requestText({ recipient, scope, arguments: request.arguments }) };
 }
 
-function recordId(): string {
-  return `r-${random(12)}`;
-}
-
-async function report(
-  context: Context,
-  outcome: Outcome,
-  id: string,
-  event: DecisionEvent,
-): Promise<CheckRecord> {
-  const { row, cause, didRead } = outcome;
-  const record: CheckRecord = { ...outcome.record, record_id: id };
-  if (didRead) record.boundary = { finding: "declared" };
-  try {
-    // A copy, so that a logger that edits its record cannot change the answer.
-    await context.onDecision?.(
-      { ...record },
-      { ...event, source: row?.source, subject: row?.subject, cause },
-    );
-  } catch (cause) {
-    throw new RegrantError("gate_failure", "onDecision failed, so no answer is given", { cause });
+/**
+ * Whether every grant is still active and has not been renewed. It notes what the check found, and with `spent`
+ * counts a use of each grant that is not yet in that. The nearest is first: if one further out then has no use
+ * left, what is lost is a use that could never have been made.
+ */
+async function confirm(
+  { ledger }: Context,
+  { chain, verdicts }: Outcome,
+  spent?: Set<string>,
+): Promise<boolean> {
+  for (const [place, member] of chain.entries()) {
+    const { row } = member;
+    const decision = verdicts?.[place]?.decision;
+    const isStale =
+      decision === "REFUSED_UNREACHABLE" ? row.isStale : decision === "REFUSED_STALE" || undefined;
+    const spends = spent !== undefined && row.uses !== null && !spent.has(row.id);
+    if (!spends && isStale === row.isStale) continue;
+    if (!(await ledger.save({ ...row, isStale, used: row.used + Number(spends) }, entryOf(member))))
+      return false;
+    if (spends) spent.add(row.id);
+    if (chain.length === 1) return true;
   }
-  return record;
+  // Last and all at once, since a grant may have been revoked while another was written.
+  const current = await Promise.all(chain.map((member) => ledger.grant(member.row.id, entryOf(member))));
+  return (
+    current.every((entry) => entry !== undefined) &&
+    current.every(({ row }) => row.status === "active") &&
+    lives(current) === lives(chain)
+  );
+}
+
+function idOf({ record, chain, deciding, reading }: Outcome, call: SealedCall): string {
+  // A refusal is sealed for the grant whose renewal might lift it.
+  const row = [deciding, ...chain.map(({ row }) => row)].find((row) => row && !parentOf(row));
+  if (!chain[0] || !row) return plainId();
+  const changed =
+    record.decision === "REFUSED_STALE" && reading && "text" in reading ? reading.text : undefined;
+  const shown = record.decision === "ALLOW" ? undefined : { row, reading: changed };
+  return sealedId(
+    chain[0].row,
+    Date.parse(record.decision_timestamp),
+    shown,
+    allows(record) ? call : undefined,
+  );
 }

@@ -2,7 +2,18 @@ import { type ErrorCode, type ErrorDetails, RegrantError } from "../error.js";
 import { parse } from "../json/parse.js";
 import { defined, isPlain } from "../json/stringify.js";
 import { expect, expectFields, milliseconds, type Timeout } from "../options.js";
-import { checkGrantId, checkQuery, requestText, without } from "./requests.js";
+import { allows } from "./allows.js";
+import {
+  checkApprove,
+  checkDelegate,
+  checkGrantId,
+  checkHolder,
+  checkQuery,
+  checkRenewal,
+  checkRevoke,
+  requestText,
+  without,
+} from "./requests.js";
 import type { CheckRecord, Gate } from "./types.js";
 
 export interface ConnectOptions {
@@ -37,17 +48,27 @@ export function connect(options: ConnectOptions): Gate {
 
   return {
     issue: (request) => call("POST", "grants", "token", without(request, "from_agent") ?? null),
+    async delegate(token, request) {
+      checkDelegate(token, request);
+      return call("POST", "grants", "token", { ...request, parent: token });
+    },
     async check(request) {
       const answer = await send("POST", "check", request ?? null);
-      const { decision } = answer.body;
-      const agrees =
-        answer.status === 200 ? decision === "ALLOW" : answer.status === 403 && REFUSALS.includes(decision);
-      if (agrees) return answer.body as unknown as CheckRecord;
+      const record = answer.body as unknown as CheckRecord;
+      const agrees = allows(record)
+        ? answer.status === 200
+        : answer.status === 403 && REFUSALS.includes(record.decision);
+      if (agrees) return record;
       throw failure(answer);
     },
+    covers: (request) => call("POST", "covers", "covered", request ?? null),
+    renew: async (grantId, options = {}) =>
+      call("POST", `${grantPath(grantId)}/renew`, "grant_id", checkRenewal(options)),
+    renewAsHolder: async (request) => call("POST", "renew", "grant_id", checkHolder(request)),
     approve: async (grantId, options = {}) =>
-      call("POST", `${grantPath(grantId)}/approve`, "grant_id", options),
+      call("POST", `${grantPath(grantId)}/approve`, "grant_id", checkApprove(options)),
     revoke: async (grantId) => call("DELETE", grantPath(grantId), "grant_id"),
+    revokeAll: async (request) => call("POST", "revoke", "count", checkRevoke(request)),
     get: async (grantId) => call("GET", grantPath(grantId), "grant_id"),
     async list(query = {}) {
       checkQuery(query);

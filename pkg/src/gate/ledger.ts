@@ -1,18 +1,16 @@
 import { random } from "../crypto.js";
 import { RegrantError } from "../error.js";
 import { KEEP_EXPIRED_DAYS, MAX_TTL_HOURS, type Status } from "../generated.js";
-import { parseOutput } from "../json/parse.js";
 import { digestSync } from "./digest.js";
 import type { StoreClient } from "./store-client.js";
-import type { Grant, Subject } from "./types.js";
+import type { Subject } from "./types.js";
 
-/** The `v` of a stored grant. It stands for the layout of the other keys too, which are reached only through one. */
-const FORMAT = 1;
+const FORMATS = [1, 2] as const;
 
 const HOUR = 3_600_000;
 
 /** How long after its expiry a grant still answers `expired`, and its idempotency key stays taken. */
-const RETENTION = KEEP_EXPIRED_DAYS * 24 * HOUR;
+export const RETENTION = KEEP_EXPIRED_DAYS * 24 * HOUR;
 
 /** As long as the longest grant is kept. */
 export const LONGEST_RETENTION = MAX_TTL_HOURS * HOUR + RETENTION;
@@ -21,19 +19,36 @@ const ORDER_DIGITS = 16;
 
 /** A grant as it is stored. Documents stay JSON text, so that no number is rounded on the way. */
 export interface Row {
+  /**
+   * Its format, which stands for the layout of the other keys too. It is 2 with `match`, `limits`, `renewUntil`,
+   * `renewal`, `delegable`, `mayApprove` or `restsOn`, so that a reader of format 1, which would pass over them,
+   * refuses the grant.
+   */
+  v: (typeof FORMATS)[number];
   id: string;
-  /** The grant as the core admitted it, without `bind`. */
+  /** The grant as the core admitted it at its issue or last renewal, without `bind` and `limits`. A child has no snapshot. */
   terms: string;
   bind: string;
+  limits?: string;
   recipient: string;
   source: string;
   subject: Subject;
-  /** The source's policy at issue, in canonical form. */
+  /** The source's policy at that time, in canonical form. It is empty for a child. */
   policy: string;
   status: Status;
+  /** Whether it was issued as pending. A row without it has no list of its tokens either. */
+  neededApproval?: boolean;
+  /** Its last check found that its source had changed. */
+  isStale?: true;
   uses: number | null;
   used: number;
   approver: string | null;
+  delegable?: true;
+  mayApprove?: true;
+  /** Its parent, or its approver's grant. `order` tells that from a later grant with the same idempotency key. */
+  restsOn?: { id: string; order: string; link: "parent" | "approver" };
+  /** How long it must be kept after each write, to outlive what rests on it. */
+  keepAtLeast?: number;
   idempotencyKey: string | null;
   /** A digest of the normalised request, to tell a repeat from a conflict. */
   request: string;
@@ -41,6 +56,10 @@ export interface Row {
   secret: string;
   /** The first whole millisecond at which the grant has expired. */
   expiresAt: number;
+  /** The first whole millisecond at which its holder may not renew it. */
+  renewUntil?: number;
+  /** How often it was renewed, and the `issued_at` and `ttl_hours` of its first terms. */
+  renewal?: { count: number; issuedAt: string; ttlHours: number };
   /** Which of the store's times count against the grant: see `SeenTimes`. Without one, all do. */
   epoch?: number;
   /** Starts with the time of issue, and sorts by it. */
@@ -53,26 +72,36 @@ export interface Entry {
   text: string;
 }
 
-export function toGrant(row: Row): Grant {
-  const terms = parseOutput<Grant>(row.terms);
-  const { grant_id, recipient, scope, issued_at, ttl_hours, compare, source_snapshot } = terms;
-  const { source, subject, status, uses, used, approver } = row;
-  return {
-    ...{ grant_id, recipient, scope, source, subject, status, issued_at },
-    expires_at: new Date(row.expiresAt).toISOString().replace(/\.?0*Z$/, "Z"),
-    ...{ ttl_hours, bind: parseOutput<Grant["bind"]>(row.bind), uses, used, approver },
-    ...{ idempotency_key: row.idempotencyKey, compare, source_snapshot },
-  };
+/** Whether someone approved it. If the row does not say, any that counts its uses may have been pending. */
+export function isApproved({ neededApproval, uses }: Row): boolean {
+  return neededApproval ?? uses !== null;
+}
+
+export function parentOf({ restsOn }: Row): string | undefined {
+  return restsOn?.link === "parent" ? restsOn.id : undefined;
+}
+
+export function renewalsOf(row: Row): number {
+  return row.renewal?.count ?? 0;
+}
+
+export function issueTime({ order }: Row): number {
+  return Number(order.slice(0, ORDER_DIGITS));
+}
+
+/** The first whole millisecond that is some hours after `now`. The core counts microseconds. */
+export function hoursAfter(now: number, hours: number): number {
+  return Math.ceil(now + Math.round(hours * 3_600_000_000) / 1000);
 }
 
 function toRow(text: string): Row {
   try {
-    const { v, ...row } = JSON.parse(text);
-    if (v === FORMAT && typeof row.terms === "string") return row;
+    const row = JSON.parse(text);
+    if (FORMATS.includes(row.v) && typeof row.terms === "string") return row;
   } catch {
     // Its message would quote the text, which holds source values and a secret.
   }
-  const problem = `a grant in the store is not in format ${FORMAT}; it is damaged, or a newer Regrant wrote it`;
+  const problem = `a grant in the store is not in format ${FORMATS.join(" or ")}; it is damaged, or a newer Regrant wrote it`;
   throw new RegrantError("store_unavailable", problem);
 }
 
@@ -92,19 +121,48 @@ export class Ledger {
   }
 
   /** False if the grant is no longer as it was in `before`, or if it exists and there is no `before`. */
-  save(row: Row, before?: Entry): Promise<boolean> {
-    return this.store.swap(
-      `grant/${row.id}`,
-      before?.text,
-      JSON.stringify({ v: FORMAT, ...row }),
-      keepFor(row),
-    );
+  async save(row: Row, before?: Entry): Promise<boolean> {
+    if (row.restsOn) await this.keepLonger(row.restsOn, keepFor(row) + HOUR);
+    return this.store.swap(`grant/${row.id}`, before?.text, JSON.stringify(row), keepFor(row));
+  }
+
+  /** Has the store keep a grant, and those that it rests on, for at least this long from now. */
+  private async keepLonger({ id, order }: Pick<Row, "id" | "order">, time: number): Promise<void> {
+    await this.store.retry(async () => {
+      const entry = await this.grant(id);
+      if (entry?.row.order !== order) return true;
+      const { keepAtLeast = 0 } = entry.row;
+      const isSaved = await this.save({ ...entry.row, keepAtLeast: Math.max(keepAtLeast, time) }, entry);
+      // Whoever wrote it first has restarted the same time.
+      return isSaved || keepAtLeast >= time;
+    });
   }
 
   async mintToken(row: Row): Promise<string> {
     const token = `rg_${random(32)}`;
-    await this.store.swap(`token/${digestSync(token)}`, undefined, row.id, keepFor(row));
+    const digest = digestSync(token);
+    await Promise.all([
+      this.store.swap(`token/${digest}`, undefined, row.id, keepFor(row)),
+      this.store.swap(`tokens/${row.id}/${digest}`, undefined, digest, keepFor(row)),
+    ]);
     return token;
+  }
+
+  /** Has the store keep a grant's tokens as if they were new. */
+  async keepTokens(row: Row): Promise<void> {
+    for (const digest of await this.store.values(`tokens/${row.id}/`)) {
+      await this.store.swap(`token/${digest}`, row.id, row.id, keepFor(row));
+      await this.store.swap(`tokens/${row.id}/${digest}`, digest, digest, keepFor(row));
+    }
+  }
+
+  /** A renewal cannot find a token that is in no list, so that is kept, and listed, when it is next used. */
+  async keepUnlistedToken(token: string, row: Row): Promise<void> {
+    if (!row.renewal || row.neededApproval !== undefined) return;
+    const digest = digestSync(token);
+    if ((await this.store.get(`tokens/${row.id}/${digest}`)) !== undefined) return;
+    await this.store.swap(`token/${digest}`, row.id, row.id, keepFor(row));
+    await this.store.swap(`tokens/${row.id}/${digest}`, undefined, digest, keepFor(row));
   }
 
   async grantIdOf(token: string): Promise<string | undefined> {
@@ -135,10 +193,14 @@ export class Ledger {
   }
 }
 
-/** A grant's whole lifetime and then the retention. It reads no clock, since a wrong one would cut it short. */
-export function keepFor({ expiresAt, order }: Pick<Row, "expiresAt" | "order">): number {
-  const issuedAt = Number(order.slice(0, ORDER_DIGITS));
-  return expiresAt - issuedAt + RETENTION;
+/**
+ * A grant's whole lifetime, or the time in which its holder may renew it, and then the retention. So only an
+ * issuer's renewal can outlast it. It reads no clock, since a wrong one would cut it short.
+ */
+export function keepFor(row: Row): number {
+  const lifetime = row.renewal ? hoursAfter(0, row.renewal.ttlHours) : row.expiresAt - issueTime(row);
+  const own = Math.max(lifetime, (row.renewUntil ?? 0) - issueTime(row)) + RETENTION;
+  return Math.max(own, row.keepAtLeast ?? 0);
 }
 
 /** Orders the grants of one millisecond. */

@@ -1,8 +1,8 @@
-// The latest time that any gate on a store has seen since each grant's issue, so that a clock that is set back
-// revives nothing. One entry serves all grants. A grant that is issued while the clock is behind the latest
-// time starts a new epoch, and only the times of its own epoch and of later ones count against it.
+// The latest time that any gate on a store has seen since each grant's issue or renewal, so that a clock that is
+// set back revives nothing. One entry serves all grants. An issue or a renewal while the clock is behind the
+// latest time starts a new epoch, and only the times of a grant's own epoch and of later ones count against it.
 import { RegrantError } from "../error.js";
-import { LONGEST_RETENTION, type Row } from "./ledger.js";
+import { keepFor, LONGEST_RETENTION, type Row } from "./ledger.js";
 import type { StoreClient } from "./store-client.js";
 
 const KEY = "clock";
@@ -36,27 +36,35 @@ export class SeenTimes {
       (state) => now >= state.due || endsRow(state),
       (state) => this.advance(state, state.epoch, now),
     );
-    return (state.earlier.find(({ epoch }) => epoch >= (row?.epoch ?? 0)) ?? state).time;
+    return latestFor(state, row);
   }
 
-  /** Takes note of a new grant's expiry, and returns its epoch. */
-  async noteIssue(now: number, expiresAt: number, keepFor: number): Promise<number> {
-    const key = expiriesKey(expiresAt);
+  /** What `note` would return for each grant, with nothing noted. */
+  async latest(): Promise<(row?: Row) => number> {
+    const state = toState(await this.store.get(KEY));
+    return (row) => latestFor(state, row);
+  }
+
+  /** Takes note of the times at which a new or renewed grant ends, and returns its epoch. */
+  async noteStart(now: number, row: Row): Promise<number> {
+    const ends = [row.expiresAt, row.renewUntil ?? 0].filter((end) => end > now);
+    for (const end of ends) await this.addExpiry(end, keepFor(row));
+    const state = await this.update(
+      (state) => now < state.time || ends.some((end) => end < state.due),
+      (state) => this.advance(state, now < state.time ? state.epoch + 1 : state.epoch, now),
+    );
+    return state.epoch;
+  }
+
+  private async addExpiry(time: number, keepFor: number): Promise<void> {
+    const key = expiriesKey(time);
     await this.store.inTurn(key, () =>
       this.store.retry(async () => {
         const text = await this.store.get(key);
         const known = toExpiries(text);
-        return (
-          known.includes(expiresAt) ||
-          this.store.swap(key, text, JSON.stringify([...known, expiresAt]), keepFor)
-        );
+        return known.includes(time) || this.store.swap(key, text, JSON.stringify([...known, time]), keepFor);
       }),
     );
-    const state = await this.update(
-      (state) => now < state.time || (now < expiresAt && expiresAt < state.due),
-      (state) => this.advance(state, now < state.time ? state.epoch + 1 : state.epoch, now),
-    );
-    return state.epoch;
   }
 
   private async update(
@@ -83,6 +91,10 @@ export class SeenTimes {
     const earlier = peaks.filter(({ time }) => time > now);
     return { epoch, time: now, earlier, due: Math.min(now + INTERVAL, ...upcoming) };
   }
+}
+
+function latestFor(state: State, row?: Row): number {
+  return (state.earlier.find(({ epoch }) => epoch >= (row?.epoch ?? 0)) ?? state).time;
 }
 
 /** Holds the expiries that fall in the same interval as `time`. */

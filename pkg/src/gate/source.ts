@@ -16,6 +16,11 @@ export interface Source<S extends Subject = string> extends CompareRules {
    * subject is gone; a throw, a time-out or `undefined` means that the source is unreachable.
    */
   read(subject: S, options: { signal: AbortSignal }): unknown;
+  /**
+   * With `"observe"`, a call that is REFUSED_STALE or REFUSED_UNREACHABLE goes ahead, and its record has
+   * `enforced: false`. A BLOCK, and whatever was approved, is still enforced.
+   */
+  mode?: "enforce" | "observe";
   /** The default is 2 s. */
   timeout?: Timeout;
   /** The status with which a `Response` says that the subject is gone. Without it, 404 is unreachable. */
@@ -24,7 +29,7 @@ export interface Source<S extends Subject = string> extends CompareRules {
   whole?: boolean;
   /** A field such as `error` or `errors` is a fact of the record, and not a failure of the source. */
   errorsAreFacts?: boolean;
-  /** An adapter may ask for approval though there is neither `require` nor `ceiling`. */
+  /** An adapter may ask for approval though there is no `require`, `match` or `ceiling`. */
   anyFacts?: boolean;
   /** An adapter may ask for approval on the record of a subject who is not the recipient. */
   anySubject?: boolean;
@@ -35,15 +40,25 @@ export interface Source<S extends Subject = string> extends CompareRules {
 }
 
 const FIELDS = [
-  ...["agentWritable", "read", "timeout", "gone", "whole", "errorsAreFacts", "anyFacts", "anySubject"],
-  ...["watch", "ignore", "unordered", "optional", "version", "require", "ceiling"],
+  ...[
+    "agentWritable",
+    "read",
+    "mode",
+    "timeout",
+    "gone",
+    "whole",
+    "errorsAreFacts",
+    "anyFacts",
+    "anySubject",
+  ],
+  ...["watch", "ignore", "unordered", "optional", "version", "match", "require", "ceiling"],
 ];
 
 /** What the core says of a source's policy. */
 interface PolicyTraits {
-  /** It has `require` or `ceiling`. */
+  /** It has `require`, `match` or `ceiling`. */
   selective: boolean;
-  /** Its `require` names `{recipient}`. */
+  /** Its `require` or `match` ties a record to the recipient. */
   names_recipient: boolean;
 }
 
@@ -53,6 +68,8 @@ export class Reader {
   readonly policy: string;
   /** The policy in canonical form, as a grant stores it. */
   readonly fingerprint: string;
+  readonly isObserved: boolean;
+  readonly hasMatch: boolean;
   private readonly definition: string;
   private readonly timeout: number;
   private readonly readingRules: ReadingRules;
@@ -67,6 +84,7 @@ export class Reader {
     const {
       agentWritable,
       read,
+      mode = "enforce",
       timeout = "2s",
       gone,
       whole,
@@ -81,6 +99,7 @@ export class Reader {
       "false: an agent must not write its own source",
     );
     expect(typeof read === "function", `${field}.read`, "a function");
+    expect(mode === "enforce" || mode === "observe", `${field}.mode`, '"enforce" or "observe"');
     for (const [flag, value = false] of Object.entries({ whole, errorsAreFacts, anyFacts, anySubject }))
       expect(typeof value === "boolean", `${field}.${flag}`, "true or false");
     if (gone !== undefined) {
@@ -88,6 +107,8 @@ export class Reader {
       expect(gone.status === 404 || gone.status === 410, `${field}.gone.status`, "404 or 410");
     }
     this.timeout = milliseconds(timeout, `${field}.timeout`);
+    this.isObserved = mode === "observe";
+    this.hasMatch = policy.match !== undefined;
     this.policy = stringify(defined(policy));
     this.readingRules = {
       goneStatus: gone?.status,
@@ -100,6 +121,11 @@ export class Reader {
     );
     this.fingerprint = withCore((core) => core.canonical(this.policy));
     this.definition = withCore((core) => core.definition(this.policy));
+  }
+
+  /** Whether it turns some records down. If not, a new snapshot would accept a demotion. */
+  get isSelective(): boolean {
+    return this.traits.selective;
   }
 
   /** Whether the policy that a grant stored means the same as this source's. If not, it is redefined. */
@@ -116,9 +142,9 @@ export class Reader {
   /** Throws unless the source can turn down an agent's request, and does so on the recipient's own standing. */
   checkAgentRequest(recipient: string, subject: Subject): void {
     const forbidden = (problem: string) => new RegrantError("forbidden", `sources.${this.name} ${problem}`);
-    if (!this.traits.selective && !this.source.anyFacts) {
+    if (!this.isSelective && !this.source.anyFacts) {
       throw forbidden(
-        "has neither require nor ceiling, so a demoted user could ask for approval again; add one, such as " +
+        "has no require, match or ceiling, so a demoted user could ask for approval again; add one, such as " +
           'require: { "/role": "admin" }, or add anyFacts: true',
       );
     }

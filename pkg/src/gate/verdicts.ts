@@ -3,19 +3,27 @@ import { withCore } from "../core.js";
 import { parseOutput } from "../json/parse.js";
 import { defined, RawJson, stringify } from "../json/stringify.js";
 import type { DecisionRecord } from "../types.js";
-import type { Row } from "./ledger.js";
+import type { Member } from "./chain.js";
+import { parentOf } from "./ledger.js";
 import type { Reading } from "./reading.js";
+
+export interface GrantFacts extends Member {
+  /** The latest time that the store has seen since the grant's issue or renewal. */
+  latest: number;
+  redefined: boolean;
+  /** Whether its source, as it is defined now, is one on which a holder may renew. */
+  isSelective: boolean;
+  /** This check has counted its use already, and that does not stand against it. */
+  isSpent?: boolean;
+}
 
 export interface Facts {
   now: number;
-  /** The latest time that the store has seen since the grant's issue. */
-  latest: number;
-  row: Row | undefined;
-  redefined: boolean;
-  /** The call as JSON text. An approval has none: it asks whether the grant would hold if it were active. */
+  /** It is empty for a call with no grant. */
+  chain: GrantFacts[];
+  /** The call as JSON text. With none, the question is whether the first grant would hold if it were active. */
   call?: string;
   continuation?: "open" | "closed";
-  versionFloor?: bigint;
 }
 
 export interface Verdict {
@@ -32,33 +40,60 @@ export function screen(facts: Facts): DecisionRecord | undefined {
   return record === undefined ? undefined : parseOutput(record);
 }
 
-export function decide(facts: Facts, reading: Reading): Verdict {
+/** The record of a chain whose sources all fail: its BLOCK if it has one, and in any case its time left. */
+export function withoutSources(facts: Facts): DecisionRecord {
+  const text = caseText(facts, ({ row }) => (parentOf(row) ? {} : { source_reachable: false }));
+  return parseOutput(withCore((core) => core.evaluate(text, facts.now)));
+}
+
+/** The verdict on one grant of a chain, by itself. */
+export function decide(facts: Facts, grant: GrantFacts, reading: Reading, versionFloor?: bigint): Verdict {
+  const alone = { ...facts, chain: [grant] };
   if ("text" in reading) {
-    const [record = "", counter] = withCore((core) => core.decide(caseText(facts), reading.text, facts.now));
+    const text = caseText(alone, () => ({ version_floor: versionFloor }));
+    const [record = "", counter] = withCore((core) => core.decide(text, reading.text, facts.now));
     return { record: parseOutput(record), counter: counter === undefined ? undefined : BigInt(counter) };
   }
-  const text = caseText(facts, { source_reachable: false, source_outage: reading.outage });
+  const text = caseText(alone, () => ({ source_reachable: false, source_outage: reading.outage }));
   const record = parseOutput<DecisionRecord>(withCore((core) => core.evaluate(text, facts.now)));
   if (record.decision === "REFUSED_UNREACHABLE") record.detail = reading.detail;
   return { record };
 }
 
-function caseText(facts: Facts, outage?: object): string {
-  const { now, latest, row, redefined, call, continuation, versionFloor } = facts;
-  const state =
-    row && call ? { bind: new RawJson(row.bind), status: row.status, uses: row.uses, used: row.used } : {};
-  return stringify(
+function caseText(
+  { now, chain, call, continuation }: Facts,
+  sourceOf?: (grant: GrantFacts) => object,
+): string {
+  const [own = { grant: null }, ...restsOn] = chain.map((grant) =>
     defined({
-      grant: row
-        ? extend(row.terms, row.status === "revoked" ? { status: row.status, ...state } : state)
-        : null,
-      call: call && extend(call, { continuation }),
-      latest_time: row && latest > now ? new Date(latest) : undefined,
-      source_redefined: redefined,
-      version_floor: versionFloor,
-      ...outage,
+      grant: extend(grant.row.terms, call || grant.link ? stateOf(grant) : stateOfRequest(grant)),
+      link: grant.link,
+      latest_time: grant.latest > now ? new Date(grant.latest) : undefined,
+      source_redefined: grant.redefined,
+      ...sourceOf?.(grant),
     }),
   );
+  return stringify(
+    defined({
+      ...own,
+      call: call && extend(call, { continuation }),
+      rests_on: restsOn.length > 0 ? restsOn : undefined,
+    }),
+  );
+}
+
+/** What a call is held to besides the terms that the core admitted. */
+function stateOf({ row, link, isSelective, isSpent = false }: GrantFacts): object {
+  const { bind, limits, status, uses, used, renewUntil, delegable, mayApprove } = row;
+  return {
+    ...{ bind: new RawJson(bind), limits: limits && new RawJson(limits), status, uses },
+    ...{ used: used - Number(isSpent), delegable, may_approve: mayApprove },
+    renew_until: !link && isSelective && renewUntil !== undefined ? new Date(renewUntil) : undefined,
+  };
+}
+
+function stateOfRequest({ row: { status } }: GrantFacts): object {
+  return status === "revoked" ? { status } : {};
 }
 
 /** Adds members to the text of an object without reading it. */
