@@ -301,33 +301,41 @@ test("a running call outlasts a promotion and an expiry only if its holder may r
   return rechecking(t, suite, { clock });
 });
 
-test("`regrant mcp` stops no call because of a host", (t) =>
+test("when `regrant mcp` loses its host", (t) =>
   rechecking(
     t,
     async (t, pairing) => {
-      for (const [name, isReached] of [
-        ["that it cannot reach", false],
-        ["whose answers are lost", true],
-      ]) {
-        await t.test(name, async (t) => {
-          let toLose = 0;
-          const relay = await listen(t, async (request, response) => {
-            const { url, method, headers } = request;
-            const [body, isLost] = [await buffer(request), toLose > 0];
-            const answer =
-              (isReached || !isLost) && (await send(pairing.host.url, url, { method, headers, body }));
-            if (!isLost) return response.writeHead(answer.status, answer.headers).end(answer.text);
-            toLose--;
-            response.destroy();
-          });
-          const { job, rechecked } = await worker(t, pairing, {}, { on: { url: `http://${relay}` } });
-          const run = await job().start();
-          toLose = 3;
-          await until(() => toLose === 0, "three checks to fail");
-          await Promise.race([rechecked(), run.result]);
-          await assertFinishes(run);
+      /** A running job, `count` of whose checks have had no answer. The host saw them only if it `isReached`. */
+      async function cutOff(t, { count, isReached }) {
+        let toLose = 0;
+        const relay = await listen(t, async (request, response) => {
+          const { url, method, headers } = request;
+          const [body, isLost] = [await buffer(request), toLose > 0];
+          const answer =
+            (isReached || !isLost) && (await send(pairing.host.url, url, { method, headers, body }));
+          if (!isLost) return response.writeHead(answer.status, answer.headers).end(answer.text);
+          toLose--;
+          response.destroy();
         });
+        const opened = await worker(t, pairing, { uses: 2 }, { on: { url: `http://${relay}` } });
+        const run = await opened.job().start();
+        toLose = count;
+        await until(() => toLose === 0, "the checks to fail");
+        return { ...opened, run };
       }
+
+      await t.test("checks that do not arrive stop nothing", async (t) => {
+        const { run, rechecked } = await cutOff(t, { count: 3, isReached: false });
+        await rechecked();
+        await assertFinishes(run);
+      });
+
+      await t.test("a recorded check whose answer is lost stops the call, and spends nothing", async (t) => {
+        const { grant, run } = await cutOff(t, { count: 1, isReached: true });
+        await assertStopped(run, "BLOCK used_up");
+        await run.reaches("cancelled");
+        assert.equal((await shown(pairing.host, grant)).used, 1);
+      });
     },
     { transports: ["stdio"], revisions: ["2026-07-28"] },
   ));

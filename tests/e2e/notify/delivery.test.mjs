@@ -36,7 +36,7 @@ describe("a receiver", { concurrency: true }, () => {
   test("takes a notice with any 2xx, and with nothing else", async (t) => {
     const { receiver, ask, sent } = await startNotifying(t);
     const taken = [200, 201, 202, 204].map((code) => status(code));
-    const failed = [301, 307, 400, 404, 410, 429, 500, 503].map((code) =>
+    const failed = [301, 307, 400, 404, 409, 429, 500, 503].map((code) =>
       status(code, { location: "/moved" }),
     );
     receiver.answers = [...taken, ...failed, reset];
@@ -45,6 +45,14 @@ describe("a receiver", { concurrency: true }, () => {
     assert.equal(new Set(deliveries.map(({ id }) => id)).size, 13);
     assert.equal(deliveries.length, 13 + failed.length + 1);
     assert.deepEqual([...new Set(deliveries.map(({ url }) => url))], [receiver.path]);
+  });
+
+  test("that answers 410 is not sent that notice again", async (t) => {
+    const { host, receiver, ask, sentOne } = await startNotifying(t);
+    receiver.answers = [status(410)];
+    await ask();
+    const { id } = await sentOne();
+    assert.equal((await logged(host, ({ message }) => /given up/.test(message))).id, id);
   });
 
   test("that fails gets the same notice, newly signed, after longer and longer", async (t) => {

@@ -161,12 +161,18 @@ test("source.down is told when a source goes down, and at most once in five minu
   assert.deepEqual([body.type, body.data], ["source.down", { source: "staff", reason: "malformed" }]);
   assert.match(body.link, /^http:\/\/127\.0\.0\.1:\d+\/console\/#sources\/staff$/);
 
+  async function stillDownAfter(minutes) {
+    setClock(start + minutes * MINUTE);
+    await expect(issued, MALFORMED);
+    return sent();
+  }
+  // The second outage is told once it lasts into the next five minutes, and then no more.
   await flap();
-  setClock(start + 5 * MINUTE);
-  await expect(issued, MALFORMED);
   assert.deepEqual(await sent(), []);
-  await flap();
-  assert.notEqual((await sentOne()).id, id);
+  const [second, ...more] = await stillDownAfter(5);
+  assert.deepEqual([second?.body.type, more], ["source.down", []]);
+  assert.notEqual(second.id, id);
+  assert.deepEqual(await stillDownAfter(10), []);
 });
 
 test("two hosts on PostgreSQL send each notice once between them", async (t) => {
