@@ -36,7 +36,12 @@ test("a source that would justify anyone is refused, unless it says anyFacts", a
     assert.match(await ask(gate), /^forbidden: sources.roles .*anyFacts: true/);
     assert.deepEqual((await gate.list()).grants, []);
   }
-  for (const rules of [ADMINS, { ceiling: "/scopes" }, { anyFacts: true }])
+  for (const rules of [
+    ADMINS,
+    { ceiling: "/scopes" },
+    { match: { "/role": { any_of: ["admin"] } } },
+    { anyFacts: true },
+  ])
     assert.equal(await ask(gateOn({ read, ...rules })), "asked");
 });
 
@@ -48,6 +53,7 @@ test("another's record is refused, unless it is tied to the recipient or the sou
   assert.equal(await ask(gateOn(ADMINS), "ada"), "asked");
   for (const rules of [
     { anySubject: true },
+    { match: { "/members/*/name": { any_of: ["{recipient}"] } } },
     { require: { "/owner": "{recipient}" } },
     { require: { "/members/*": { name: "{recipient}" } } },
   ])

@@ -20,6 +20,10 @@ test("a checker key sees no values, and cannot grant itself anything", async (t)
   await assert.rejects(checker.issue(request), { code: "forbidden" });
   await assert.rejects(checker.approve(grant.grant_id), { code: "forbidden" });
   await gate.approve(grant.grant_id);
+  const standing = await gate.issue({ ...request, renew_for: "1d" });
+  await assert.rejects(checker.renew(standing.grant.grant_id), { code: "forbidden" });
+  const renewed = await checker.renewAsHolder({ token: standing.token, recipient: "ada" });
+  assert.deepEqual([renewed.state, renewed.source_snapshot], ["active", undefined]);
   user.answer = VIEWER;
   const record = await connect({ url: `${url}/`, key: `${KEYS.checker}\r\n` }).check({ ...call, token });
   assert.deepEqual([record.decision, record.condition_delta], ["REFUSED_STALE", null]);
@@ -40,6 +44,9 @@ test("only a host's own answer is a verdict", async (t) => {
     (response) => response.end("<html>Sign in</html>"),
     (response) => response.end("{}"),
     (response) => response.end('{"decision":"BLOCK","decision":"ALLOW"}'),
+    (response) => response.end('{"decision":"REFUSED_STALE"}'),
+    (response) => response.end('{"decision":"BLOCK","enforced":false}'),
+    (response) => response.writeHead(403).end('{"decision":"REFUSED_STALE","enforced":false}'),
     (response) => response.writeHead(403).end(allow),
     (response) => response.writeHead(502).end(allow),
     (response) => response.writeHead(307, { location: "/elsewhere" }).end(allow),

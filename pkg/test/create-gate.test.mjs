@@ -164,6 +164,10 @@ test("the memory store drops only what has passed its time", () => {
   assert.ok(store.values("brief/").length <= 1024);
 });
 
+test("a request with a field that only a host knows is refused", async () => {
+  await assert.rejects(granted({ fields: { parent: "rg_token" } }), { code: "invalid", field: "parent" });
+});
+
 test("a bad source or option fails at once, by name", () => {
   const faults = {
     agentWritable: undefined,
@@ -171,6 +175,8 @@ test("a bad source or option fails at once, by name", () => {
     wacth: ["/role"],
     watch: ["role"],
     timeout: "soon",
+    mode: "off",
+    match: [],
     whole: "yes",
     errorsAreFacts: 1,
     anyFacts: "false",
@@ -189,6 +195,7 @@ test("a bad source or option fails at once, by name", () => {
     clock: 0,
     store: new Map(),
     storeTimeout: 0,
+    onRenewal: "log",
     ondecision: admin,
   })) {
     assert.throws(() => createGate({ sources, [field]: value }), { code: "invalid", field });

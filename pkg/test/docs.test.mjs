@@ -74,3 +74,15 @@ for (const [index, [name, [before, after = ""]]] of Object.entries(AROUND).entri
     assert.match(await run(process.execPath, [`pkg/examples/${name}.mjs`]), story);
   });
 }
+
+test("pkg/examples/delegation.mjs", async () => {
+  const story =
+    /^delegated: search done\ndelegated: draft done\n(demoted: .*REFUSED_STALE.*\n){2}(revoked: .*BLOCK revoked.*\n){2}$/;
+  assert.match(await run(process.execPath, ["pkg/examples/delegation.mjs"]), story);
+});
+
+test("pkg/examples/approver.mjs", async () => {
+  const story =
+    /^approved: +refunded 200\ntoo large: forbidden\nKim's own: forbidden\ndemoted: .*REFUSED_STALE.*\n$/;
+  assert.match(await run(process.execPath, ["pkg/examples/approver.mjs"]), story);
+});

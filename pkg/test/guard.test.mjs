@@ -87,7 +87,7 @@ test("bad options fail at once, by name", async () => {
   };
   for (const [field, options] of Object.entries(faults))
     assert.throws(() => guard(parseInt, options), { field });
-  assert.throws(() => guard(parseInt, { ...standing, ...approval }), { field: "token" });
+  assert.throws(() => guard(parseInt, { ...standing, ...approval }), { field: "approval" });
   assert.throws(() => guard(() => {}, standing), { field: "scope" });
 });
 

@@ -19,7 +19,11 @@ async function revokingAtEachWait({ fields, prepare, act, byOtherGate }) {
         return step(...args);
       };
     const store = { ...memory, get: slowly(memory.get), swap: slowly(memory.swap) };
-    const source = { read: slowly(() => ({ ...admin(), v: 1 })), version: "/v" };
+    const source = {
+      read: slowly(() => ({ ...admin(), v: 1 })),
+      version: "/v",
+      require: { "/role": "admin" },
+    };
     const [gate, other] = [0, 1].map(() => gateOn(source, { store, clock: () => HOUR }));
     const made = await grantOn(gate, fields);
     const prepared = await prepare?.(made);
@@ -36,18 +40,25 @@ const continuation = {
   act: ({ reason }, { record_id }) => reason({ continues: record_id }),
 };
 
+const outcomeOf = (change) =>
+  change.then(
+    () => "source_unchanged",
+    ({ record, reason }) => record?.reason ?? reason,
+  );
+
 const RACES = {
   "a check": { act: ({ reason }) => reason() },
   "a check that spends a use": { act: ({ reason }) => reason(), fields: { uses: 2 } },
   "a continuation": continuation,
   "a continuation of the last use": { ...continuation, fields: { uses: 1 } },
+  "a holder's renewal": {
+    fields: { renew_for: "1d" },
+    act: ({ gate, call: { token, recipient } }) => outcomeOf(gate.renewAsHolder({ token, recipient })),
+  },
+  "an issuer's renewal": { act: ({ gate, grant }) => outcomeOf(gate.renew(grant.grant_id)) },
   "an approval": {
     fields: { pending: true },
-    act: ({ gate, grant }) =>
-      gate.approve(grant.grant_id).then(
-        () => "source_unchanged",
-        ({ record }) => record.reason,
-      ),
+    act: ({ gate, grant }) => outcomeOf(gate.approve(grant.grant_id)),
   },
 };
 

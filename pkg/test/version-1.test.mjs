@@ -68,15 +68,56 @@ test("a grant of version 1 holds while its source's rules mean the same", async 
   assert.equal(await reasonWith({ require: {} }), "source_unchanged");
 });
 
-test("a new grant is stored with its format's version", async () => {
-  const { gate, store } = open();
-  const { grant } = await gate.issue(REQUEST);
-  assert.equal(JSON.parse(store.get(`grant/${grant.grant_id}`)).v, 1);
+test("a grant of version 1 is renewed, unless it may have been approved for one call", async () => {
+  const { gate, user, reason } = open();
+  const idOf = async (state) => (await gate.list({ state })).grants[0].grant_id;
+  const [counted, pending] = [await idOf("active"), await idOf("pending")];
+  await gate.approve(pending);
+  await assert.rejects(gate.renew(pending), { reason: "approved_once" });
+  user.role = "owner";
+  const { issued_at, expires_at } = await gate.renew(counted);
+  assert.deepEqual([issued_at, expires_at], ["2026-06-05T21:00:00Z", "2026-06-05T22:30:00Z"]);
+  assert.equal(await reason(tokens.counted, { continues: records.open }), "source_unchanged");
+});
+
+test("a grant of version 1 that may have been approved is enforced on an observed source", async () => {
+  const { gate, user } = open(undefined, { mode: "observe" });
+  await gate.approve((await gate.list({ state: "pending" })).grants[0].grant_id);
+  user.role = "viewer";
+  const { decision, enforced } = await gate.check({ token: tokens.pending, recipient: "ada", scope: "pay" });
+  assert.deepEqual([decision, enforced], ["REFUSED_STALE", undefined]);
+});
+
+test("a token of version 1 is kept with its grant once it is used after a renewal", async (t) => {
+  const { gate, store, reason } = open();
+  const { grant_id } = (await gate.list({ state: "active" })).grants[0];
+  const swap = t.mock.method(store, "swap");
+  const keptTokens = () => swap.mock.calls.filter((call) => call.arguments[0].startsWith("token/")).length;
+  await gate.renew(grant_id);
+  for (const _ of [1, 2]) await reason(tokens.counted, { arguments: {} });
+  assert.equal(keptTokens(), 1);
+  await gate.renew(grant_id);
+  assert.equal(keptTokens(), 2);
+});
+
+test("a grant is stored as version 2 exactly when a reader of version 1 would misread it", async () => {
+  const versionOf = async (rules, fields, then) => {
+    const { gate, store } = open(undefined, rules);
+    const { grant_id } = (await gate.issue({ ...REQUEST, ...fields })).grant;
+    await then?.(gate, grant_id);
+    return JSON.parse(store.get(`grant/${grant_id}`)).v;
+  };
+  assert.equal(await versionOf({ mode: "observe" }, { limits: [] }), 1);
+  assert.equal(await versionOf({ match: { "/role": { any_of: ["admin"] } } }), 2);
+  assert.equal(await versionOf({ require: { "/role": "admin" } }, { renew_for: "1d" }), 2);
+  assert.equal(await versionOf({}, {}, (gate, id) => gate.renew(id)), 2);
+  const limited = { limits: [{ at: "/amount", max: 1 }], pending: true };
+  assert.equal(await versionOf({}, limited, (gate, id) => gate.approve(id)), 2);
 });
 
 test("a grant that is newer or damaged gives no verdict, and is not quoted", async () => {
   const edits = [
-    (text) => text.replace('"v":1', '"v":2'),
+    (text) => text.replace('"v":1', '"v":3'),
     (text) => text.replace('"secret":"', '"secret":HIDDEN"'),
     (text) => text.replace('"v":1,', ""),
     () => "{}",
@@ -84,7 +125,7 @@ test("a grant that is newer or damaged gives no verdict, and is not quoted", asy
   ];
   const isRefusal = (error) =>
     error.code === "store_unavailable" &&
-    /not in format 1/.test(error.message) &&
+    /not in format 1 or 2/.test(error.message) &&
     !/HIDDEN/.test(inspect(error));
   for (const edit of edits) {
     const { gate, reason } = open(edit);

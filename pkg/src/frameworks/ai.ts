@@ -1,8 +1,10 @@
 // The adapter for the AI SDK.
 import type { InferToolInput, ModelMessage, ToolSet } from "ai";
 import { invalid } from "../error.js";
-import { type Asked, type Attempt, Guard, streams } from "../guard/guard.js";
+import type { Attempt } from "../guard/attempt.js";
+import { type Asked, Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
+import { streams } from "../guard/streams.js";
 
 /** What the SDK passes to a tool beside its input. */
 export interface ToolContext {
@@ -53,7 +55,8 @@ function guardTool(name: string, tool: AnyTool, guard: Guard<ToolContext, unknow
     approvedInFramework: isResumed(context),
     async before() {
       const outcome = await asked.get(Object(input));
-      if (outcome && "refusal" in outcome && !isResumed(context)) throw outcome.refusal;
+      if (outcome?.refusal && !isResumed(context)) throw outcome.refusal;
+      return outcome?.basis;
     },
   });
   const ask = (input: unknown, context: ToolContext) => {
@@ -62,7 +65,11 @@ function guardTool(name: string, tool: AnyTool, guard: Guard<ToolContext, unknow
     return outcome;
   };
   const run: Hook = (input, context) =>
-    guard.run(attempt(input, context), () => execute.call(tool, input, context));
+    guard.run(attempt(input, context), async ({ signal }) => {
+      if (!signal) return execute.call(tool, input, context);
+      const result = await execute.call(tool, input, { ...context, abortSignal: signal });
+      return isStream(result) ? asGenerator(result) : result;
+    });
 
   const guarded: AnyTool = {
     ...tool,
@@ -72,14 +79,14 @@ function guardTool(name: string, tool: AnyTool, guard: Guard<ToolContext, unknow
         }
       : async (input, context) => finalValue(await run(input, context)),
   };
-  if (!guard.needsApproval) return guarded;
+  if (!guard.hasApproval) return guarded;
   return Object.assign(guarded, {
     // A toolApproval setting takes the place of needsApproval, but this hook still runs.
     async onInputAvailable(event: ToolContext & { input: unknown }) {
       await ask(event.input, event);
       await tool.onInputAvailable?.(event);
     },
-    // With no request to approve, the call goes on to execute, which refuses it.
+    // With no request to approve, the call goes on to execute, which runs it on the standing grant or refuses it.
     needsApproval: async (input: unknown, context: ToolContext) =>
       isResumed(context) || (await ask(input, context)).request !== undefined,
   });
@@ -107,10 +114,19 @@ function isResumed({ toolCallId, messages }: ToolContext): boolean {
   );
 }
 
+function isStream(result: unknown): result is AsyncIterable<unknown> {
+  return Symbol.asyncIterator in Object(result);
+}
+
+/** The SDK reads any async iterable to its end, so the guard has to follow any. */
+async function* asGenerator(stream: AsyncIterable<unknown>): AsyncGenerator {
+  yield* stream;
+}
+
 /** A plain function may return a stream too. By then it is too late for previews, but not for its result. */
 async function finalValue(result: unknown): Promise<unknown> {
-  if (!(Symbol.asyncIterator in Object(result))) return result;
+  if (!isStream(result)) return result;
   let last: unknown;
-  for await (last of result as AsyncIterable<unknown>);
+  for await (last of result);
   return last;
 }

@@ -2,11 +2,13 @@
 import { ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface, ToolRunnableConfig } from "@langchain/core/tools";
 import { invalid } from "../error.js";
+import { type Attempt, type Basis, type Running, withSignal } from "../guard/attempt.js";
 import { describeCall } from "../guard/describe.js";
-import { type Attempt, Guard, isAsyncGenerator } from "../guard/guard.js";
+import { type Asked, Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
-import { claimCall, type Release, releasingOnThrow } from "./langgraph-replays.js";
+import { isAsyncGenerator } from "../guard/streams.js";
+import { claimCall, keepBasis, type Release } from "./langgraph-replays.js";
 import {
   listedCallId,
   scratchpadOf,
@@ -71,22 +73,23 @@ function guardTool(tool: CallableTool, guard: Guard<ToolRunnableConfig, unknown>
       approvedInFramework: wasInterruptedByMiddleware(config),
     };
     let release: Release | undefined;
-    const claim = async () => {
-      release = await claimCall(config, tool.name, input);
+    let basis: Basis | undefined = "standing";
+    const steps = {
+      async before() {
+        if (guard.hasApproval) basis = await pause(guard, attempt, config);
+        return basis;
+      },
+      async onTurn() {
+        // With an approval, the gate itself counts the runs.
+        if (basis === "standing") release = await claimCall(config, tool.name, input);
+      },
     };
-    // With approval, the gate itself counts the runs.
-    const steps = guard.needsApproval ? { before: () => pause(guard, attempt, config) } : { onTurn: claim };
-    let ran = false;
-    try {
-      return await guard.run({ ...attempt, ...steps }, async () => {
-        ran = true;
-        const result = await tool._call(input, runManager, config);
-        return release && isAsyncGenerator(result) ? releasingOnThrow(result, release) : result;
-      });
-    } catch (error) {
-      // After a refusal, a failure or an interrupt, the call may be resumed.
-      await release?.();
-      if (ran || callId === undefined || !(error instanceof RefusalError)) throw error;
+    let running: Running | undefined;
+    const onFailure = async (error: unknown) => {
+      const isStopped = error instanceof RefusalError && error.stopped && error === running?.signal?.reason;
+      // After a refusal, a failure or an interrupt, the call may be resumed. One that was stopped may still be running.
+      if (!isStopped) await release?.();
+      if ((running && !isStopped) || callId === undefined || !(error instanceof RefusalError)) throw error;
       const fields = {
         status: "error",
         content: error.message,
@@ -95,9 +98,27 @@ function guardTool(tool: CallableTool, guard: Guard<ToolRunnableConfig, unknown>
       } as const;
       const message = new ToolMessage({ ...fields, artifact: { regrant: error.summary } });
       return tool.responseFormat === "content_and_artifact" ? [message, undefined] : message;
+    };
+    try {
+      const result = await guard.run({ ...attempt, ...steps }, (given) => {
+        running = given;
+        return tool._call(input, runManager, given.signal ? withSignal(config, given.signal) : config);
+      });
+      return isAsyncGenerator(result) ? catching(result, onFailure) : result;
+    } catch (error) {
+      return onFailure(error);
     }
   };
   return guarded;
+}
+
+/** What a streaming tool returns is its result. */
+async function* catching(stream: AsyncGenerator, onFailure: (error: unknown) => unknown): AsyncGenerator {
+  try {
+    return yield* stream;
+  } catch (error) {
+    return await onFailure(error);
+  }
 }
 
 const ticks = new WeakMap<object, object>();
@@ -116,34 +137,54 @@ function thisTick(guard: object): object {
 const pauses = new WeakMap<object, Promise<unknown>>();
 
 /**
- * Asks for approval and interrupts the graph. LangGraph matches answers to the interrupts of a node by their
- * order, and reruns the whole node for each. So the calls in one node interrupt in a fixed order, and none
- * goes on until all are answered.
+ * Asks for approval and interrupts the graph, unless the standing grant covers the call. LangGraph matches answers
+ * to the interrupts of a node by their order, and reruns the whole node for each. So the calls in one node
+ * interrupt in a fixed order, and none goes on until all are answered.
  */
 async function pause(
   guard: Guard<ToolRunnableConfig, unknown>,
   attempt: Attempt<Config, unknown>,
   config: Config,
-): Promise<void> {
-  const { interrupt } = config;
-  if (!interrupt)
-    throw invalid(attempt.tool, "needs approval, so it must run in a graph with a checkpointer");
+): Promise<Basis | undefined> {
   const node = scratchpadOf(config);
-
-  const own = Promise.all([guard.ask(attempt), pauses.get(node)]).then(([asked]) => {
-    if (!asked.request) return asked.refusal;
+  const own = Promise.all([ask(guard, attempt, config), pauses.get(node)]).then(([asked]): Asked => {
+    if (!asked.request) return asked;
     const { tool: name, callId, grant_id, arguments: input } = asked.request;
-    const answer = interrupt({
+    const answer = config.interrupt?.({
       ...{ type: "tool_approval", tool_call_id: callId, name, grant_id },
       args: JSON.parse(
         JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value)),
       ),
       description: `Run ${describeCall(name, input)}?`,
     });
-    return answer === true || Object(answer).type === "approve" ? undefined : RefusalError.declined();
+    return answer === true || Object(answer).type === "approve"
+      ? asked
+      : { refusal: RefusalError.declined() };
   });
   pauses.set(node, own);
-  const refusal = await own;
+  const { basis, refusal } = await own;
   await pauses.get(node);
   if (refusal) throw refusal;
+  return basis;
+}
+
+async function ask(
+  guard: Guard<ToolRunnableConfig, unknown>,
+  attempt: Attempt<Config, unknown>,
+  config: Config,
+): Promise<Asked> {
+  let basis: Basis = "approval";
+  try {
+    if (guard.hasBoth) {
+      const kept = await keepBasis(config, attempt.tool, attempt.input, () => guard.basisOf(attempt));
+      basis = await guard.basisOf({ ...attempt, basis: kept });
+    }
+  } catch (error) {
+    // It is this call's alone, and the others in its node go on.
+    if (error instanceof RefusalError) return { refusal: error };
+    throw error;
+  }
+  if (basis === "approval" && !config.interrupt)
+    throw invalid(attempt.tool, "needs approval, so it must run in a graph with a checkpointer");
+  return guard.ask({ ...attempt, basis });
 }

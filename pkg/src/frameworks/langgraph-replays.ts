@@ -1,13 +1,17 @@
 // LangGraph runs a call again whenever a checkpoint from before it is resumed. An approval may lie in an earlier
 // node, where a tool cannot see it. So a call under a standing grant is claimed before it runs, in the one thing
-// that every process that can resume it shares: the checkpointer.
+// that every process that can resume it shares: the checkpointer. Whether a call asks for approval is kept there too.
 import { digest } from "../crypto.js";
 import { invalid } from "../error.js";
+import type { Basis } from "../guard/attempt.js";
 import { RefusalError } from "../guard/refusal.js";
 import { savedCallKey, scratchpadOf, type TaskConfig } from "./langgraph-task.js";
 
 /** A channel and a value. A saved one has its writer's id before them. */
-type Write = [channel: "claimed", nodeRun: string] | [channel: "released", claim: string];
+type Write =
+  | [channel: "claimed", nodeRun: string]
+  | [channel: "released", claim: string]
+  | [channel: "basis", basis: Basis];
 
 interface Checkpointer {
   getTuple(config: object): Promise<{ pendingWrites?: [string, ...Write][] } | undefined>;
@@ -35,13 +39,12 @@ export async function claimCall(
   tool: string,
   input: unknown,
 ): Promise<Release | undefined> {
-  const { thread_id, __pregel_checkpointer: checkpointer } = config.configurable ?? {};
-  if (!checkpointer) return undefined;
+  const claims = await claimsOn(config, tool, input);
+  if (!claims) return undefined;
   const node = scratchpadOf(config);
   const nodeRun = nodeRuns.get(node) ?? crypto.randomUUID();
   nodeRuns.set(node, nodeRun);
   const isRival = ([, owner]: [string, string]) => owner !== nodeRun;
-  const claims = new Claims(checkpointer, thread_id, await digest(savedCallKey(config, tool, input)));
 
   for (let backoff = 10; ; backoff = Math.min(2 * backoff, MAX_BACKOFF_MS)) {
     const earlier = await claims.read();
@@ -64,14 +67,36 @@ export async function claimCall(
   }
 }
 
-/** Releases the claim of a streaming tool that throws. */
-export async function* releasingOnThrow(stream: AsyncGenerator, release: Release): AsyncGenerator {
-  try {
-    return yield* stream;
-  } catch (error) {
-    await release();
-    throw error;
+/**
+ * What a call runs on: what `choose` said when the call was first seen. If a rerun chose anew, a rejected call could
+ * run on a standing grant that has since grown, and one that has run could ask for approval and run again.
+ */
+export async function keepBasis(
+  config: TaskConfig,
+  tool: string,
+  input: unknown,
+  choose: () => Promise<Basis>,
+): Promise<Basis> {
+  const claims = await claimsOn(config, tool, input);
+  if (!claims) return choose();
+  let bases = await claims.bases();
+  if (!bases?.length) {
+    const chosen = await choose();
+    if (!bases) await claims.create();
+    await claims.write(crypto.randomUUID(), ["basis", chosen]);
+    bases = await claims.bases();
   }
+  const [basis] = bases ?? [];
+  if (!basis) throw forgetful(tool);
+  // Two runs raced and chose differently, and one of them may have gone on.
+  if (bases?.some((other) => other !== basis)) throw RefusalError.replayed();
+  return basis;
+}
+
+async function claimsOn(config: TaskConfig, tool: string, input: unknown): Promise<Claims | undefined> {
+  const { thread_id, __pregel_checkpointer: checkpointer } = config.configurable ?? {};
+  if (!checkpointer) return undefined;
+  return new Claims(checkpointer, thread_id, await digest(savedCallKey(config, tool, input)));
 }
 
 function forgetful(tool: string): Error {
@@ -115,14 +140,23 @@ class Claims {
 
   /** The claims that have not been released, or nothing before `create`. */
   async read(): Promise<[claim: string, nodeRun: string][] | undefined> {
-    const saved = await this.checkpointer.getTuple(this.config);
-    if (!saved) return undefined;
-    const writes = saved.pendingWrites ?? [];
+    const writes = await this.writes();
+    if (!writes) return undefined;
     const released = new Set(
       writes.filter(([, channel]) => channel === "released").map(([, , claim]) => claim),
     );
     return writes
       .filter(([id, channel]) => channel === "claimed" && !released.has(id))
       .map(([id, , nodeRun]) => [id, nodeRun]);
+  }
+
+  /** What each run chose, or nothing before `create`. */
+  async bases(): Promise<Basis[] | undefined> {
+    return (await this.writes())?.flatMap(([, channel, basis]) => (channel === "basis" ? [basis] : []));
+  }
+
+  private async writes(): Promise<[string, ...Write][] | undefined> {
+    const saved = await this.checkpointer.getTuple(this.config);
+    return saved ? (saved.pendingWrites ?? []) : undefined;
   }
 }

@@ -1,7 +1,7 @@
 // Carries a call across MCP round trips. What has to come back travels in the keys of `inputRequests`, which
 // a client echoes, so that `requestState` and its verify hook stay the server's own.
 import { random } from "../crypto.js";
-import type { Permit } from "../guard/guard.js";
+import { type Permit, type Running, withSignal } from "../guard/attempt.js";
 import { Recent } from "../recent.js";
 
 /** The parts of a handler's last argument that are used here. */
@@ -29,6 +29,14 @@ const ANSWER_TIMEOUT = 600_000;
 
 /** The permits of handlers that asked for input. A client could forge a record id, so it gets a ticket. */
 const suspended = new Recent<{ owner: string; permit: Permit }>();
+
+/** The context with another signal, where its version of the SDK keeps that. */
+export function contextWith(context: McpContext, signal: AbortSignal | undefined): McpContext {
+  if (!signal) return context;
+  return context.mcpReq
+    ? { ...context, mcpReq: withSignal(context.mcpReq, signal) }
+    : withSignal(context, signal);
+}
 
 /** The client's answer to a request for approval, if this is the retry that brings it. */
 export function approvalAnswer({ mcpReq }: McpContext): Answer | undefined {
@@ -62,12 +70,12 @@ function toAnswer(callId: string, response: unknown): Answer {
   return { callId, accepted: Object(response).action === "accept" };
 }
 
-/** Marks a handler's own request for input, so that the retry continues this ALLOW and spends no new use. */
-export function suspendRound(result: unknown, owner: string, permit: Permit): unknown {
+/** Marks a handler's own request for input, so that the retry continues this permit and spends no new use. */
+export async function suspendRound(result: unknown, owner: string, running: Running): Promise<unknown> {
   const { resultType, inputRequests } = Object(result);
   if (resultType !== "input_required" || !inputRequests) return result;
   const ticket = random(16);
-  suspended.set(ticket, { owner, permit });
+  suspended.set(ticket, { owner, permit: await running.pause() });
   return {
     ...Object(result),
     inputRequests: mapKeys(inputRequests, (key) => `regrant.round.${ticket}.${key}`),

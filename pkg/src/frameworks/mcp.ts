@@ -1,14 +1,22 @@
 // The adapter for servers on the MCP SDK, versions 1 and 2. It imports neither.
 import { digest, random } from "../crypto.js";
 import type { ApprovalRequest } from "../guard/approval.js";
+import type { Attempt, Basis } from "../guard/attempt.js";
 import { describeCall } from "../guard/describe.js";
-import { type Attempt, Guard } from "../guard/guard.js";
+import { Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
 import { stringifyInput } from "../json/stringify.js";
 import { expect, isOptional, isText } from "../options.js";
 import { Recent } from "../recent.js";
-import { approvalAnswer, elicit, type McpContext, resumeRound, suspendRound } from "./mcp-rounds.js";
+import {
+  approvalAnswer,
+  contextWith,
+  elicit,
+  type McpContext,
+  resumeRound,
+  suspendRound,
+} from "./mcp-rounds.js";
 
 type Last<Args extends unknown[]> = Args extends [...unknown[], infer Context] ? Context : unknown;
 type First<Args extends unknown[]> = Args extends [infer Input, unknown] ? Input : unknown;
@@ -36,7 +44,7 @@ export function guardTool<Args extends unknown[], Result>(
   expect(isOptional(approvalUrl, "function"), "approvalUrl", "a function");
   const guard = new Guard(rest as GuardOptions<McpContext>);
   // Not the guard itself: a stateless server builds its tools again for each request.
-  const owner = `${guard.needsApproval ? "approval" : "standing"} ${name}`;
+  const owner = JSON.stringify([name, guard.hasApproval, guard.hasBoth]);
 
   return async (...args) => {
     // The SDK passes no input to a tool without a schema.
@@ -50,12 +58,13 @@ export function guardTool<Args extends unknown[], Result>(
       reference: String(context.mcpReq?.id ?? context.requestId ?? ""),
       signal: context.mcpReq?.signal ?? context.signal,
     };
-    const run = (callId?: string) =>
-      guard.run({ ...attempt, callId }, async (permit) =>
-        suspendRound(await handler(...([...args.slice(0, -1), context] as Args)), owner, permit),
-      );
+    const run = (basis?: Basis, callId?: string) =>
+      guard.run({ ...attempt, basis, callId }, async (running) => {
+        const given = [...args.slice(0, -1), contextWith(context, running.signal)] as Args;
+        return suspendRound(await handler(...given), owner, running);
+      });
     try {
-      const approved = guard.needsApproval && !continues;
+      const approved = guard.hasApproval && !continues;
       return (await (approved ? withApproval(guard, attempt, run, approvalUrl) : run())) as Result;
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
@@ -69,19 +78,20 @@ export function guardTool<Args extends unknown[], Result>(
 async function withApproval(
   guard: Guard<McpContext, unknown>,
   attempt: Attempt<McpContext, unknown>,
-  run: (callId: string) => Promise<unknown>,
+  run: (basis: Basis, callId?: string) => Promise<unknown>,
   approvalUrl: McpGuardOptions["approvalUrl"],
 ): Promise<unknown> {
   const { tool, input, context } = attempt;
   const key = await digest(await guard.recipient(attempt), tool, stringifyInput(input));
   let answer = approvalAnswer(context);
   const remembered = answer ? undefined : open.get(key);
+  if (!answer && !remembered && (await guard.basisOf(attempt)) === "standing") return run("standing");
   const callId = answer?.callId ?? remembered ?? random(16);
   const forget = () => open.get(key) === callId && open.delete(key);
   try {
     if (!answer) {
-      const asked = await guard.ask({ ...attempt, callId });
-      if (!asked.request && asked.refusal) throw asked.refusal;
+      const asked = await guard.ask({ ...attempt, basis: "approval", callId });
+      if (asked.refusal) throw asked.refusal;
       if (asked.request?.status === "pending") {
         open.set(key, callId);
         const outcome = await elicit(context, callId, question(asked.request), approvalUrl?.(asked.request));
@@ -90,11 +100,15 @@ async function withApproval(
       }
     }
     if (answer?.accepted === false) throw RefusalError.declined();
-    const result = await run(callId);
+    const result = await run("approval", callId);
     forget();
     return result;
   } catch (error) {
     if (!(error instanceof RefusalError)) throw error;
+    if (error.stopped) {
+      forget();
+      throw error;
+    }
     if (error.advice === "retry" || error.record?.reason === "pending") {
       open.set(key, callId);
       throw error;

@@ -1,6 +1,8 @@
 // The adapter for the OpenAI Agents SDK.
 import {
+  Agent,
   type RunContext,
+  RunToolApprovalItem,
   type ToolExecuteArgument,
   type ToolInputParameters,
   type ToolOptions,
@@ -9,6 +11,7 @@ import {
   type UnknownContext,
 } from "@openai/agents";
 import { invalid } from "../error.js";
+import { type Basis, type Running, withSignal } from "../guard/attempt.js";
 import { Guard } from "../guard/guard.js";
 import type { GuardOptions } from "../guard/options.js";
 import { RefusalError } from "../guard/refusal.js";
@@ -65,10 +68,14 @@ function guardDefinition(definition: Definition, guard: Guard<RunContext, unknow
     async execute(input, context, details) {
       const callId = details?.toolCall?.callId;
       const approvedInFramework = isApproved(context, callId);
-      const attempt = { tool: name, input, context, callId, batch: context, approvedInFramework };
+      // A call that needsApproval did not send for approval is not sent now, when nobody would be asked.
+      const basis: Basis = hasAsked(context, name, callId) ? "approval" : "standing";
+      const attempt = { tool: name, input, context, callId, batch: context, approvedInFramework, basis };
       try {
         // Boxed, because the SDK does not read a stream, and the next call must not wait for that.
-        const body = async () => [await definition.execute(input, context, details)];
+        const body = async ({ signal }: Running) => [
+          await definition.execute(input, context, signal ? withSignal(details, signal) : details),
+        ];
         return (await guard.run({ ...attempt, signal: details?.signal }, body))[0];
       } catch (error) {
         if (error instanceof RefusalError && !outputSchema) return error.message;
@@ -76,14 +83,34 @@ function guardDefinition(definition: Definition, guard: Guard<RunContext, unknow
       }
     },
   };
-  if (guard.needsApproval) {
-    // With no request to approve, the call goes on to execute, which refuses it.
-    guarded.needsApproval = async (context: RunContext, input: unknown, callId?: string) =>
-      // The SDK asks again on resume. Answering at once keeps the calls of a turn together.
-      isApproved(context, callId) ||
-      (await guard.ask({ tool: name, input, context, callId })).request !== undefined;
-  }
+  if (!guard.hasApproval) return guarded;
+  guarded.needsApproval = async (context: RunContext, input: unknown, callId?: string) => {
+    // The SDK asks again on resume. Answering at once keeps the calls of a turn together.
+    if (isApproved(context, callId)) return true;
+    const basis = hasAsked(context, name, callId) ? "approval" : undefined;
+    const asked = await guard.ask({ tool: name, input, context, callId, basis });
+    if (guard.hasBoth && asked.basis === "approval") noteAsked(context, name, callId);
+    // With no request to approve, the call goes on to execute, which runs it on the standing grant or refuses it.
+    return asked.request !== undefined;
+  };
   return guarded;
+}
+
+/** No tool has such a name, since the SDK rewrites spaces. */
+const noteName = (tool: string) => `regrant asked ${tool}`;
+
+/**
+ * A run that is resumed with no answer to a call puts it to needsApproval as if it were new, and the standing
+ * grant may cover it by then. The one part of saved state that a tool can write is the list of answers, so the
+ * question is noted there, as a rejection of a tool that does not exist.
+ */
+function noteAsked(context: RunContext, tool: string, id = ""): void {
+  const name = noteName(tool);
+  context.rejectTool(new RunToolApprovalItem({ type: "hosted_tool_call", id, name }, new Agent({ name })));
+}
+
+function hasAsked(context: RunContext | undefined, tool: string, callId = ""): boolean {
+  return context?.isToolApproved({ toolName: noteName(tool), callId }) === false;
 }
 
 const EMPTY = { type: "object" as const, properties: {}, required: [], additionalProperties: false as const };

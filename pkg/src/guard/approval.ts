@@ -1,4 +1,4 @@
-// The application's side of an approval. These need an issuer key.
+// The application's side of an approval. These need an issuer key, or an approver's token as the key.
 import { withCore } from "../core.js";
 import { digest } from "../crypto.js";
 import { RegrantError } from "../error.js";
@@ -75,22 +75,37 @@ export async function findCall(gate: Gate, call: CallRef): Promise<ApprovalReque
   return toRequest(call, grant);
 }
 
-/** Approves a call, if `arguments`, which the person saw, are exactly what will execute. */
+/**
+ * Approves a call, if `arguments`, which the person saw, are exactly what will execute. With the `token` of a
+ * `may_approve` grant, the approval is that person's, and holds only while their grant does.
+ */
 export async function approveCall(
   gate: Gate,
-  call: CallRef & { arguments: unknown; approver?: string },
+  call: CallRef & { arguments: unknown } & (
+      | { approver?: string; token?: never }
+      | { token: string; approver?: never }
+    ),
 ): Promise<Grant> {
   expect(call?.arguments !== undefined, "arguments", "the arguments that were shown for approval");
+  // A token that is missing by mistake must not leave the approval to the issuer key, which may approve anything.
+  expect(!("token" in call) || isText(call.token), "token", "the token of an approver's grant");
   const shown = stringifyInput(call.arguments);
   const request = await findCall(gate, call);
   if (withCore((core) => core.canonical(shown) !== core.canonical(stringify(request.arguments)), String)) {
     const problem = "are not the ones that would execute; show those that findCall returns";
     throw RegrantError.at("conflict", problem, { field: "arguments" });
   }
-  return gate.approve(request.grant_id, { approver: call.approver });
+  const { approver, token } = call;
+  const by = token === undefined ? { approver } : { approver, token };
+  return gate.approve(request.grant_id, by);
 }
 
 /** Rejects a call for good: it cannot be approved afterwards. */
 export async function rejectCall(gate: Gate, call: CallRef): Promise<Grant> {
+  expect(
+    !("token" in Object(call)),
+    "token",
+    "none: to reject as an approver, connect with their token as the key",
+  );
   return gate.revoke((await grantOf(gate, call)).grant_id);
 }

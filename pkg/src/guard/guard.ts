@@ -1,90 +1,116 @@
 import { invalid, RegrantError } from "../error.js";
+import { allows } from "../gate/allows.js";
 import type { CheckRecord, CheckRequest, Grant } from "../gate/types.js";
-import { MAX_REFERENCE } from "../generated.js";
-import { parseOutput } from "../json/parse.js";
-import { stringifyInput } from "../json/stringify.js";
-import { isText } from "../options.js";
 import { type ApprovalRequest, keyOf, toRequest } from "./approval.js";
 import {
+  type Attempt,
+  asJson,
+  type Basis,
+  type Permit,
+  type Running,
+  referenceOf,
+  resolve,
+  toCall,
+} from "./attempt.js";
+import {
   type ApprovalOptions,
+  type CombinedOptions,
   checkOptions,
   type GuardOptions,
-  type PerCall,
+  recheckInterval,
   scopeSegment,
-  type ToolCall,
 } from "./options.js";
 import { RefusalError } from "./refusal.js";
-import { type TurnKey, takeTurn } from "./turns.js";
+import { endingWith, isAsyncGenerator } from "./streams.js";
+import { takeTurn } from "./turns.js";
+import { Watch } from "./watch.js";
 
-export interface Attempt<Context, Input> extends ToolCall<Context, Input> {
-  /** The framework's id for the call, which stays the same when it is resumed. */
-  callId?: string;
-  /** What names the call in the evidence, if that is not `callId`. */
-  reference?: string;
-  /** Shared by the calls of one model turn. */
-  batch?: TurnKey;
-  /** The call's id, if the model's message is known to list it. */
-  listedId?: string;
-  /** The framework paused this call for an approval of its own, and now resumes it. */
-  approvedInFramework?: boolean;
-  signal?: AbortSignal;
-  /** Runs before the check, and may throw to stop the call or to pause it. */
-  before?(): Promise<void>;
-  /** Runs once the calls ahead have ended, just before the check, and may throw to stop the call. */
-  onTurn?(): Promise<void>;
-  /** The permit of an earlier round of the same call. */
-  continues?: Permit;
+/** The outcome of asking for approval. */
+export interface Asked {
+  /** None if the gate could not say what covers the call. */
+  basis?: Basis;
+  /** For a person to see. None if the call is covered or refused, or has already run. */
+  request?: ApprovalRequest;
+  refusal?: RefusalError;
 }
 
-/** Proof of an ALLOW. */
-export interface Permit {
-  token: CheckRequest["token"];
-  record: CheckRecord;
-}
-
-/** The outcome of asking for approval: a request for a person to see, or the reason not to trouble one. */
-export type Asked = { request: ApprovalRequest } | { request?: undefined; refusal?: RefusalError };
-
-/** What every adapter shares: asking for approval, and checking a call just before it runs. */
+/** What every adapter shares: asking for approval, and checking a call just before it runs and while it does. */
 export class Guard<Context, Input> {
+  private readonly interval?: number;
+
   constructor(private readonly options: GuardOptions<Context, Input>) {
     checkOptions(options);
+    this.interval = recheckInterval(options.recheck);
   }
 
-  get needsApproval(): boolean {
-    return this.options.approval !== undefined;
+  /** Whether any call may need approval. */
+  get hasApproval(): boolean {
+    return Boolean(this.options.approval);
+  }
+
+  /** Whether some calls run on a standing grant, and the others ask. A token that is unset now may be set on resume. */
+  get hasBoth(): boolean {
+    return this.hasApproval && "token" in this.options;
   }
 
   /** Throws if a tool under a standing grant asks for the framework's approval. */
   rejectOwnApproval(tool: string, needsApproval: unknown): void {
-    if (needsApproval && !this.needsApproval) throw replayableApproval(tool, "needsApproval");
+    if (!needsApproval) return;
+    if (!this.hasApproval) throw replayableApproval(tool, "needsApproval");
+    if (this.hasBoth)
+      throw invalid(
+        tool,
+        "a call that token covers would run without its needsApproval; remove one of the two",
+      );
   }
 
-  /** Has the gate take the snapshot for a call. Asking again finds the same grant, and reads nothing. */
+  /** What a call runs on. If that is still open, it is the standing grant if that covers the call now. */
+  async basisOf(attempt: Attempt<Context, Input>): Promise<Basis> {
+    if (!this.hasBoth) return this.hasApproval ? "approval" : "standing";
+    if (attempt.continues) return attempt.continues.basis;
+    // A pause can be resumed any number of times, and the standing grant would allow each.
+    if (attempt.approvedInFramework) return "approval";
+    if (attempt.basis) return attempt.basis;
+    const { gate, token } = this.options as CombinedOptions<Context, Input>;
+    const request = await this.requestFor(attempt, "standing", await resolve(token, attempt));
+    const { covered } = await this.atGate(attempt, () => gate.covers(request));
+    return covered === true ? "standing" : "approval";
+  }
+
+  /**
+   * Unless the standing grant covers a call, has the gate take the snapshot for its approval. Asking again finds
+   * the same grant, and reads nothing.
+   */
   async ask(attempt: Attempt<Context, Input>): Promise<Asked> {
+    let basis: Basis | undefined;
     try {
+      basis = await this.basisOf(attempt);
+      if (basis === "standing") return { basis };
       const { request, grant } = await this.obtain(attempt);
       if (grant.status === "pending") await this.options.approval?.onRequest?.(request, toCall(attempt));
-      return grant.used > 0 ? {} : { request };
+      return grant.used > 0 ? { basis } : { basis, request };
     } catch (error) {
-      if (error instanceof RefusalError) return { refusal: error };
+      if (error instanceof RefusalError) return { basis, refusal: error };
       throw error;
     }
   }
 
-  /** Runs `body` on an ALLOW, and otherwise throws a `RefusalError`. */
-  async run<T>(attempt: Attempt<Context, Input>, body: (permit: Permit) => T): Promise<Awaited<T>> {
+  /** Runs `body` if the gate lets the call go ahead, and otherwise throws a `RefusalError`, as it does if a recheck stops it. */
+  async run<T>(attempt: Attempt<Context, Input>, body: (running: Running) => T): Promise<Awaited<T>> {
     const turn = takeTurn(this.options.concurrent ? undefined : attempt.batch, attempt.listedId);
     let handedOn = false;
     try {
-      await attempt.before?.();
+      const basis = (await attempt.before?.()) ?? attempt.basis;
       await turn.ready;
       await attempt.onTurn?.();
       attempt.signal?.throwIfAborted();
-      const permit = await this.permit(attempt);
+      const { permit, request } = await this.permit({ ...attempt, basis });
       attempt.signal?.throwIfAborted();
       turn.start();
-      const result = await body(permit);
+      const recheck = (latest: Permit) => this.recheck(attempt, request, latest);
+      const result = await (this.interval === undefined
+        ? body({ pause: async () => permit })
+        : new Watch(permit, this.interval, recheck, attempt.signal).run(body));
       if (!attempt.batch || !isAsyncGenerator(result)) return result;
       handedOn = true;
       return endingWith(result, turn.end) as Awaited<T>;
@@ -98,7 +124,7 @@ export class Guard<Context, Input> {
     return resolve(this.options.recipient, attempt);
   }
 
-  private async permit(attempt: Attempt<Context, Input>): Promise<Permit> {
+  private async permit(attempt: Attempt<Context, Input>): Promise<{ permit: Permit; request: CheckRequest }> {
     const { options } = this;
     const { continues } = attempt;
     if (attempt.approvedInFramework && !options.approval) {
@@ -106,28 +132,96 @@ export class Guard<Context, Input> {
       await options.onError?.(error, toCall(attempt));
       throw RefusalError.replayable(error);
     }
+    const basis = await this.basisOf(attempt);
     let token = continues?.token;
-    token ??= options.approval ? (await this.obtain(attempt)).token : await resolve(options.token, attempt);
-    const record = await this.check(attempt, token, continues?.record.record_id);
-    if (record.decision !== "ALLOW") throw RefusalError.refused(record);
-    return { token, record };
+    token ??=
+      basis === "approval" ? (await this.obtain(attempt)).token : await resolve(options.token, attempt);
+    const request = await this.requestFor(attempt, basis, token);
+    const record = await this.checkOn(basis, attempt, request);
+    return { permit: { basis, token, record }, request };
   }
 
-  private async check(
+  /** Continues a running call with its first `request`, since the tool may have changed its input since. */
+  private async recheck(
     attempt: Attempt<Context, Input>,
-    token: Permit["token"],
-    continues?: string,
+    request: CheckRequest,
+    permit: Permit,
+  ): Promise<Permit> {
+    try {
+      const continuation = { ...request, continues: permit.record.record_id };
+      const record = await this.checkOn(permit.basis, { ...attempt, continues: permit }, continuation);
+      return { ...permit, record };
+    } catch (error) {
+      if (!(error instanceof RefusalError)) throw error;
+      // An outage stops nothing, and leaves the last record open to be continued.
+      if (!error.record || error.record.decision === "REFUSED_UNREACHABLE") return permit;
+      throw RefusalError.whileRunning(error.record, error);
+    }
+  }
+
+  private checkOn(
+    basis: Basis,
+    attempt: Attempt<Context, Input>,
+    request: CheckRequest,
   ): Promise<CheckRecord> {
+    return basis === "approval" ? this.checkApproved(attempt, request) : this.checkStanding(attempt, request);
+  }
+
+  /** An approval is always enforced, and never renewed. */
+  private async checkApproved(attempt: Attempt<Context, Input>, request: CheckRequest): Promise<CheckRecord> {
+    const record = await this.check(attempt, request);
+    if (record.decision === "ALLOW") return record;
+    throw RefusalError.refused(record);
+  }
+
+  /** If the refusal is renewable, it renews the grant once and checks again. */
+  private async checkStanding(attempt: Attempt<Context, Input>, request: CheckRequest): Promise<CheckRecord> {
+    let record = await this.check(attempt, request);
+    const renews = !allows(record) && record.renewable && this.options.gate.renewAsHolder !== undefined;
+    if (renews) {
+      await this.renew(attempt, request, record);
+      attempt.signal?.throwIfAborted();
+      record = await this.check(attempt, request);
+    }
+    if (allows(record)) return record;
+    if (record.renewable) throw renews ? RefusalError.afterRenewal(record) : RefusalError.refused(record);
+    const wouldAsk = this.hasBoth && record.decision === "BLOCK" && !attempt.continues;
+    throw wouldAsk ? RefusalError.noLongerCovered(record) : RefusalError.refused(record);
+  }
+
+  private async renew(
+    attempt: Attempt<Context, Input>,
+    { token, recipient, reference }: CheckRequest,
+    refusal: CheckRecord,
+  ): Promise<void> {
+    await this.atGate(
+      attempt,
+      async () => this.options.gate.renewAsHolder?.({ token: String(token), recipient, reference }),
+      (error) => RefusalError.afterRenewal(refusal, error),
+    );
+  }
+
+  private async check(attempt: Attempt<Context, Input>, request: CheckRequest): Promise<CheckRecord> {
+    const record = await this.atGate(attempt, () => this.options.gate.check(request));
+    await this.options.onDecision?.({ ...record }, toCall(attempt));
+    return record;
+  }
+
+  private async requestFor(
+    attempt: Attempt<Context, Input>,
+    basis: Basis,
+    token: Permit["token"],
+  ): Promise<CheckRequest> {
     const { options } = this;
     const [recipient, scope] = [await this.recipient(attempt), await this.scope(attempt)];
     const input =
-      !options.approval && options.arguments ? await options.arguments(toCall(attempt)) : attempt.input;
-    const reference = referenceOf(attempt);
-    const record = await this.atGate(attempt, () =>
-      options.gate.check({ token, recipient, scope, arguments: asJson(input), continues, reference }),
-    );
-    await options.onDecision?.({ ...record }, toCall(attempt));
-    return record;
+      basis === "standing" && options.arguments ? await options.arguments(toCall(attempt)) : attempt.input;
+    return {
+      ...{ token, recipient, scope },
+      arguments: await this.atGate(attempt, async () => asJson(input)),
+      continues: attempt.continues?.record.record_id,
+      reference: referenceOf(attempt),
+    };
   }
 
   /** The call's own grant, made pending if there is none yet, and a token for it. */
@@ -162,7 +256,10 @@ export class Guard<Context, Input> {
       const cause = error instanceof RefusalError ? (error.cause as RegrantError) : undefined;
       if (cause?.code !== "unjustified" && cause?.code !== "conflict") throw error;
       // There is no grant for this call. Checking it without one puts the attempt in the evidence.
-      throw RefusalError.refused(await this.check(attempt, null), cause);
+      throw RefusalError.refused(
+        await this.check(attempt, await this.requestFor(attempt, "approval", null)),
+        cause,
+      );
     }
   }
 
@@ -171,13 +268,17 @@ export class Guard<Context, Input> {
   }
 
   /** A gate's error may quote a source, so the application gets it and the model only its code. */
-  private async atGate<T>(attempt: Attempt<Context, Input>, step: () => Promise<T>): Promise<T> {
+  private async atGate<T>(
+    attempt: Attempt<Context, Input>,
+    step: () => Promise<T>,
+    refusal = RefusalError.failed,
+  ): Promise<T> {
     try {
       return await step();
     } catch (error) {
       if (!(error instanceof RegrantError)) throw error;
       await this.options.onError?.(error, toCall(attempt));
-      throw RefusalError.failed(error);
+      throw refusal(error);
     }
   }
 }
@@ -186,59 +287,4 @@ export class Guard<Context, Input> {
 function replayableApproval(tool: string, setting: string): RegrantError {
   const remedy = "guard it with approval: { source } in place of token, and approve with approveCall";
   return invalid(tool, `with token and ${setting}, a replayed approval runs the tool again; ${remedy}`);
-}
-
-/** A provider or a client chooses the id. One that a gate would refuse is left out, and the call goes on. */
-function referenceOf({
-  callId,
-  reference = callId,
-}: {
-  callId?: string;
-  reference?: string;
-}): string | undefined {
-  const fits =
-    isText(reference) &&
-    reference.isWellFormed() &&
-    new TextEncoder().encode(reference).length <= MAX_REFERENCE;
-  return fits ? reference : undefined;
-}
-
-function toCall<Context, Input>({
-  tool,
-  input,
-  context,
-}: ToolCall<Context, Input>): ToolCall<Context, Input> {
-  return { tool, input, context };
-}
-
-async function resolve<T, Context, Input>(
-  option: PerCall<T, Context, Input>,
-  call: ToolCall<Context, Input>,
-): Promise<T> {
-  return typeof option === "function" ? (option as (given: typeof call) => T)(toCall(call)) : option;
-}
-
-/** A copy of the input without its unset members. */
-function asJson(input: unknown): unknown {
-  return parseOutput<unknown[]>(`[${stringifyInput(input ?? null)}]`)[0];
-}
-
-export function isAsyncGenerator(value: unknown): value is AsyncGenerator {
-  return (
-    typeof (value as AsyncGenerator | undefined)?.[Symbol.asyncIterator] === "function" &&
-    "next" in (value as object)
-  );
-}
-
-/** Whether a function is declared `async function*`. A wrapper has to know before it may call it. */
-export function streams(fn: unknown): boolean {
-  return Object.prototype.toString.call(fn) === "[object AsyncGeneratorFunction]";
-}
-
-async function* endingWith(stream: AsyncGenerator, end: () => void): AsyncGenerator {
-  try {
-    return yield* stream;
-  } finally {
-    end();
-  }
 }

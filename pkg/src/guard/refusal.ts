@@ -11,6 +11,8 @@ const NEXT_STEPS: Record<Advice, string> = {
 
 const ONCE_APPROVED = "The same call may be retried once it is approved.";
 
+const ASKS_NEXT_TIME = "If the call is made again, it will ask for approval.";
+
 const BLOCKS: Partial<Record<BlockReason, string>> = {
   no_grant: "no grant covers it",
   expired: "its grant has expired",
@@ -23,28 +25,60 @@ const BLOCKS: Partial<Record<BlockReason, string>> = {
 
 const PASSING: ErrorCode[] = ["unreachable", "host_unreachable", "overloaded", "store_unavailable"];
 
-/** A guarded call did not run. The message is for the model, and holds no value from a source. */
+/** A guarded call did not run, or was stopped while it ran. The message is for the model, and holds no value from a source. */
 export class RefusalError extends Error {
   override readonly name = "RefusalError";
   /** The gate's record. There is none if the gate was not asked, or if it failed, which `cause` tells. */
   declare readonly record?: CheckRecord;
+  /** Set if a recheck stopped the call, which may have had some of its effect. */
+  declare readonly stopped?: true;
 
   private constructor(
     why: string,
     readonly advice: Advice,
     record?: CheckRecord,
     cause?: RegrantError,
+    {
+      next = record?.reason === "pending" ? ONCE_APPROVED : NEXT_STEPS[advice],
+      message = `The tool did not run: ${why}. ${next}`,
+    }: { next?: string; message?: string } = {},
   ) {
-    const next = record?.reason === "pending" ? ONCE_APPROVED : NEXT_STEPS[advice];
-    super(`The tool did not run: ${why}. ${next}`, cause && { cause });
+    super(message, cause && { cause });
     // Not enumerable, so that a framework that serialises the error does not pass source values on.
     Object.defineProperty(this, "record", { value: record });
   }
 
   /** `cause` is why no grant was issued. */
   static refused(record: CheckRecord, cause?: RegrantError): RefusalError {
-    const [why, advice] = explain(record, cause);
-    return new RefusalError(`${why} (${record.decision} ${record.reason})`, advice, record, cause);
+    if (cause?.code === "unjustified")
+      return new RefusalError(whyOf(record, "the user is not entitled to it"), "stop", record, cause);
+    if (cause?.code === "conflict") {
+      const why = whyOf(record, "it is not the call that approval was asked for");
+      return new RefusalError(why, "ask_again", record, cause);
+    }
+    return new RefusalError(whyOf(record), adviceOf(record), record, cause);
+  }
+
+  /** The guard has tried to renew the grant, and will again at the next call. `cause` is why that failed. */
+  static afterRenewal(record: CheckRecord, cause?: RegrantError): RefusalError {
+    if (!cause || PASSING.includes(cause.code))
+      return new RefusalError(whyOf(record), "retry", record, cause);
+    const { renewable: _, ...final } = record;
+    return new RefusalError(whyOf(final), adviceOf(final), final, cause);
+  }
+
+  /** The standing grant covered the call when it was made, and no longer does. */
+  static noLongerCovered(record: CheckRecord): RefusalError {
+    return new RefusalError(whyOf(record), "retry", record, undefined, { next: ASKS_NEXT_TIME });
+  }
+
+  /** What becomes of a refusal that a recheck met. */
+  static whileRunning(record: CheckRecord, { advice, cause }: RefusalError): RefusalError {
+    const why = whyOf(record);
+    const undone = "What it had already done is not undone.";
+    const message = `Regrant stopped this call while it ran: ${why}. ${NEXT_STEPS[advice]} ${undone}`;
+    const error = new RefusalError(why, advice, record, cause as RegrantError | undefined, { message });
+    return Object.assign(error, { stopped: true });
   }
 
   static failed(cause: RegrantError): RefusalError {
@@ -67,19 +101,26 @@ export class RefusalError extends Error {
   }
 
   /** What a client may be told, for programs. */
-  get summary(): { advice: Advice } & Partial<Pick<CheckRecord, "decision" | "reason" | "record_id">> {
+  get summary(): { advice: Advice; stopped?: true } & Partial<
+    Pick<CheckRecord, "decision" | "reason" | "record_id">
+  > {
     if (!this.record) return { advice: this.advice };
     const { decision, reason, record_id } = this.record;
-    return { advice: this.advice, decision, reason, record_id };
+    return { advice: this.advice, decision, reason, record_id, ...(this.stopped && { stopped: true }) };
   }
 }
 
-function explain({ decision, reason }: CheckRecord, cause?: RegrantError): [string, Advice] {
-  if (cause?.code === "unjustified") return ["the user is not entitled to it", "stop"];
-  if (cause?.code === "conflict") return ["it is not the call that approval was asked for", "ask_again"];
+function whyOf(record: CheckRecord, words = explain(record)): string {
+  return `${words} (${record.decision} ${record.reason})`;
+}
+
+function explain({ decision, reason }: CheckRecord): string {
+  if (decision === "REFUSED_STALE") return "the facts behind its grant have changed";
+  if (decision === "REFUSED_UNREACHABLE") return "the facts behind its grant cannot be read now";
+  return BLOCKS[reason as BlockReason] ?? "its grant does not cover it";
+}
+
+function adviceOf({ reason, renewable }: CheckRecord): Advice {
   // A newer host may give a reason that is not listed.
-  const advice = ADVICE[reason as keyof typeof ADVICE] ?? "ask_again";
-  if (decision === "REFUSED_STALE") return ["the facts behind its grant have changed", advice];
-  if (decision === "REFUSED_UNREACHABLE") return ["the facts behind its grant cannot be read now", advice];
-  return [BLOCKS[reason as BlockReason] ?? "its grant does not cover it", advice];
+  return renewable ? "renew" : (ADVICE[reason as keyof typeof ADVICE] ?? "ask_again");
 }

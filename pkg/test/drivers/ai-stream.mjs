@@ -3,6 +3,7 @@ import * as sdk from "ai";
 import { MockLanguageModelV4 } from "ai/test";
 import { driver } from "./ai-sdk.mjs";
 
-const settings = ({ mode }) => (mode === "standing" ? {} : { toolApproval: { demote: "user-approval" } });
+const settings = ({ mode }) =>
+  ["standing", "both"].includes(mode) ? {} : { toolApproval: { demote: "user-approval" } };
 
 export const { start, resume } = driver(sdk, MockLanguageModelV4, sdk.streamText, settings);

@@ -48,8 +48,9 @@ export function driver(build) {
       const graph = build(scriptedModel(calls), toolsOf(setup), checkpointer);
       const result = await graph.invoke({ messages: [{ role: "user", content: "Go." }] }, THREAD);
       const interrupts = result.__interrupt__ ?? [];
-      // One node shows one interrupt at a time, though all its calls have asked.
-      const asked = interrupts.length ? calls.map(({ tool, callId }) => ({ tool, callId })) : [];
+      // One node shows one interrupt at a time, though all its calls that are not covered have asked.
+      const asking = interrupts.length ? calls.filter(({ isCovered }) => !isCovered) : [];
+      const asked = asking.map(({ tool, callId }) => ({ tool, callId }));
       const state = JSON.stringify({ saved: save(checkpointer), ids: interrupts.map(({ id }) => id) });
       return { state, asked, told: toldIn(result) };
     },

@@ -2,7 +2,7 @@
 //   start(setup, calls) -> { state, asked: [{ tool, callId }], told }   the model makes `calls` in one turn
 //   resume(setup, state, approved) -> { told }                          the framework's own approval flow
 // `told` is the text of the tool results that reached the model. A setup has the host, the world, a recipient,
-// and a mode: "approval", "standing" (with a token), or "unguarded", which uses the framework's approval alone.
+// and a mode: "approval", "standing" (with a token), "both", or "unguarded", which uses the framework's approval alone.
 import { setTimeout } from "node:timers/promises";
 import { connect } from "regrant";
 import { z } from "zod";
@@ -40,6 +40,7 @@ export function guardOptions({ host, recipient, mode, token }) {
     gate: connect({ url: host, key: KEYS.checker }),
     recipient,
     onDecision: (record) => reasons.push(record.reason),
-    ...(mode === "approval" ? { approval: { source: "directory" } } : { token }),
+    ...(mode !== "standing" && { approval: { source: "directory" } }),
+    ...(mode !== "approval" && { token }),
   };
 }

@@ -4,9 +4,11 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { after } from "node:test";
 import { connect, createGate, memoryStore } from "regrant";
 import { toml } from "../../../tests/e2e/support/settings.mjs";
 import { ROOT } from "./paths.mjs";
+import { startWorld } from "./world.mjs";
 
 export const KEYS = { issuer: "issuer-key-for-tests", checker: "checker-key-for-tests" };
 
@@ -46,6 +48,20 @@ export function findBinary() {
 /** Starts `regrant serve` on the world's directory. `restart` keeps its grants, and replaces some sources. */
 export function startHost(world, changes) {
   return serve(findBinary(), mkdtempSync(join(tmpdir(), "regrant-host-")), world, changes);
+}
+
+/** A world and a host on it, which end after the file's tests. */
+export async function hostAndWorld(changes) {
+  const world = await startWorld();
+  const host = await startHost(world, changes).catch((error) => {
+    world.close();
+    throw error;
+  });
+  after(async () => {
+    await host.close();
+    world.close();
+  });
+  return { world, host };
 }
 
 async function serve(binary, folder, world, changes) {

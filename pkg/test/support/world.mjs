@@ -4,6 +4,8 @@ import { text } from "node:stream/consumers";
 
 export const ADMIN = '{"role":"admin","ceiling":"tool:* read:*","seen":1}';
 export const VIEWER = '{"role":"viewer","ceiling":"read:*","seen":1}';
+/** It differs from ADMIN in what `directory` compares, and justifies the same grants. */
+export const PROMOTED = '{"role":"admin","ceiling":"tool:* read:* audit:*"}';
 
 /** Serves `handler` on a free port of loopback. */
 export async function serve(handler) {

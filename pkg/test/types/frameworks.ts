@@ -5,7 +5,7 @@ import { McpServer } from "@modelcontextprotocol/server";
 import { Agent, type RunContext } from "@openai/agents";
 import { tool } from "ai";
 import { createAgent } from "langchain";
-import type { Gate } from "regrant";
+import { approveCall, type Gate } from "regrant";
 import { guardTools } from "regrant/ai";
 import { guardTools as guardLangChain } from "regrant/langchain";
 import { guardTool } from "regrant/mcp";
@@ -19,10 +19,25 @@ const schema = z.object({ amount: z.number() });
 
 const tools = { pay: tool({ inputSchema: schema, execute: ({ amount }) => ({ paid: amount }) }) };
 exactly<typeof tools>()(guardTools(tools, { ...options, scope: ({ input }) => input.amount.toFixed() }));
-// @ts-expect-error: a standing grant or an approval, not both
-guardTools(tools, { ...options, token: "t" });
+guardTools(tools, {
+  ...options,
+  token: ({ input }) => input.amount.toFixed(),
+  arguments: ({ input }) => input.amount,
+});
+// @ts-expect-error: with both, the gate is asked what the token covers
+guardTools(tools, { ...options, token: "t", gate: { issue: gate.issue, check: gate.check } });
+// @ts-expect-error: an approval binds the whole input
+guardTools(tools, { ...options, arguments: () => ({}) });
 // @ts-expect-error: the input is typed
 guardTools(tools, { ...options, scope: ({ input }) => input.missing });
+guardTools(tools, { ...options, recheck: "30s" });
+// @ts-expect-error: it is a duration
+guardTools(tools, { ...options, recheck: true });
+
+const call = { recipient: "a", tool: "pay", callId: "1", arguments: {} };
+approveCall(gate, { ...call, token: "t" });
+// @ts-expect-error: the approver is the token's recipient
+approveCall(gate, { ...call, token: "t", approver: "kim" });
 
 const pay = langchainTool(({ amount }) => amount, { name: "pay", description: "", schema });
 exactly<typeof pay>()(guardLangChain([pay], options)[0]);

@@ -1,4 +1,4 @@
-import { connect, createGate, type Decision, evaluate, type Gate, guard } from "regrant";
+import { allows, connect, createGate, type Decision, evaluate, type Gate, guard, type State } from "regrant";
 import { exactly } from "./exactly.js";
 
 exactly<Decision>()(evaluate("{}").decision);
@@ -17,6 +17,27 @@ createGate({ sources: { roles: { agentWritable: true, read: () => null } } });
 // @ts-expect-error: a grant has a lifetime
 gate.issue({ recipient: "a", scope: "s", source: "roles" });
 
+const roles = { agentWritable: false, read: () => null } as const;
+createGate({
+  sources: { roles: { ...roles, mode: "observe", match: { "/groups/*": { any_of: ["support"] } } } },
+  onRenewal: (grant, { changed }) => exactly<string[]>()([grant.grant_id, ...changed]),
+});
+// @ts-expect-error: a source is enforced or observed
+createGate({ sources: { roles: { ...roles, mode: "off" } } });
+
+const request = { recipient: "a", scope: "s", source: "roles", ttl: "1h" };
+gate.issue({ ...request, renew_for: "30d", limits: [{ at: "/amount", max: 100n }] });
+// @ts-expect-error: a limit has no such bound
+gate.issue({ ...request, limits: [{ at: "/amount", below: 100 }] });
+exactly<State>()((await gate.renew("g", { record_id: "r" })).state);
+exactly<State>()((await gate.renewAsHolder({ token: "t", recipient: "a" })).state);
+gate.list({ state: "stale", subject: "a", source: "roles" });
+
+const call = { token: "t", recipient: "a", scope: "s" };
+exactly<boolean>()(allows(await gate.check(call)));
+// @ts-expect-error: coverage is no verdict
+allows(await gate.covers(call));
+
 const standing = { gate, recipient: "a", token: "t" };
 const pay = guard((input: { amount: number }, note: string) => input.amount + note.length, {
   ...standing,
@@ -28,3 +49,5 @@ pay({ amount: "1" }, "");
 
 declare function count(): AsyncGenerator<number, void>;
 exactly<AsyncGenerator<number, void>>()(guard(count, standing)());
+// @ts-expect-error: a plain function cannot pause
+guard(count, { ...standing, approval: { source: "roles" } });
