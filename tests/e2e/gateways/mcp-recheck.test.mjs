@@ -291,7 +291,9 @@ test("a running call outlasts a promotion and an expiry only if its holder may r
     ];
     const [renewed, expired] = [await renewable.job().start(), await plain.job().start()];
     renewable.grant.set(PROMOTED);
-    await renewable.rechecked();
+    // A check renews only once, so the clock must not jump while that is under way.
+    const story = async () => (await storyOf(pairing.host, renewable.grant)).join();
+    await until(async () => (await story()).includes("renewal,source_unchanged"), "the renewal");
     elapsed += 2 * HOUR;
     clock.set(elapsed);
     await assertStopped(expired, "BLOCK expired");
