@@ -128,7 +128,8 @@ impl<'a> Limit<'a> {
     fn admits(&self, steps: &[Step], value: Value<'a>) -> bool {
         match steps.split_first() {
             Some((Step::Any, rest)) => {
-                value.is_container() && Step::Any.children(value).all(|child| self.admits(rest, child))
+                // An object's keys would be under no limit.
+                value.kind() == Kind::Array && Step::Any.children(value).all(|child| self.admits(rest, child))
             }
             Some((step, rest)) => step.children(value).next().is_some_and(|child| self.admits(rest, child)),
             None => {

@@ -66,6 +66,7 @@ pub struct Statement {
     pub sql: &'static str,
     pub parameters: Vec<Value>,
     /// It may scan many rows or return many bytes, so it must not run on a runtime's own thread.
+    #[cfg_attr(not(feature = "sqlite"), expect(dead_code, reason = "only SQLite runs in this process"))]
     pub is_long: bool,
 }
 

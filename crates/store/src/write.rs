@@ -114,7 +114,7 @@ impl Write {
                 rests_on,
                 Need::Active,
                 "UPDATE grants SET status = 'active', approved_by = $5, approver = $6, rests_on = $7 \
-                 WHERE id = $8 AND status = 'pending' AND EXISTS (SELECT 1 FROM held) RETURNING used",
+                 WHERE id = $8 AND status = 'pending' AND EXISTS (SELECT 1 FROM held) RETURNING (SELECT stale_ids FROM held)",
                 key,
                 approver,
                 approved_with,
@@ -205,7 +205,7 @@ fn add_grant(grant: NewGrant, rests_on: Vec<Loaded>) -> Statement {
         Need::Active,
         "INSERT INTO grants (id, status, uses, expires_at, recipient, source, definition, requested_by, idempotency_key, counter, size, body, rests_on, used, issued_after) \
          SELECT $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, 0, (SELECT seq FROM checkpoints ORDER BY position DESC LIMIT 1) \
-         FROM held WHERE true ON CONFLICT DO NOTHING RETURNING used",
+         FROM held WHERE true ON CONFLICT DO NOTHING RETURNING (SELECT stale_ids FROM held)",
         grant.id,
         grant.status.code(),
         grant.uses,

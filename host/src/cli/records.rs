@@ -58,10 +58,14 @@ pub async fn list(client: &Client, options: args::Records, json: bool) -> Result
     }
     let text = |text: &Option<String>| plain(text.as_deref().unwrap_or_default());
     let row = |record: &RecordSummary| {
-        let why = [record.reason.clone(), changes::paths(&record.changed)]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
+        let why = [
+            via(record).map(|via| format!("via {via}")),
+            record.reason.clone(),
+            changes::paths(&record.changed),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
         [
             plain(&record.record_id),
             format!("{:.0}", record.at),
@@ -89,6 +93,16 @@ fn what(record: &RecordSummary) -> String {
     }
 }
 
+/// The grant that was refused, if the record's own rests on it.
+fn via(record: &RecordSummary) -> Option<String> {
+    Some(format!(
+        "{} (source {}, subject {})",
+        record.via.as_ref()?,
+        record.via_source.as_ref()?,
+        record.via_subject.as_ref()?
+    ))
+}
+
 pub async fn show(client: &Client, record_id: &str, json: bool) -> Result<(), Failure> {
     let whole: Json = client.get(&format!("/v1/audit/records/{}", encode(record_id))).await?;
     if json {
@@ -98,16 +112,17 @@ pub async fn show(client: &Client, record_id: &str, json: bool) -> Result<(), Fa
     let reason = record.reason.as_deref().map(|reason| format!(" ({})", plain(reason))).unwrap_or_default();
     let mut lines = vec![format!("{}: {}{reason}", paint(BOLD, plain(&record.record_id)), what(&record))];
     let subject = record.subject.as_ref().map(|subject| format!(", subject {subject}")).unwrap_or_default();
+    let via = via(&record);
     let fields = [
         ("time", Some(record.at.to_string())),
         ("key", record.key),
         ("reference", record.reference),
-        ("via", record.via),
         ("grant", record.grant_id),
         ("recipient", record.recipient),
         ("granted to", record.granted_to),
         ("scope", record.scope),
         ("source", record.source.map(|source| source + &subject)),
+        ("via", via.map(|via| format!("{via}: the refusal, and any change below, is that grant's"))),
         ("why", record.detail),
     ];
     lines.extend(fields.iter().filter_map(|(label, value)| Some(field(label, value.as_ref()?))));

@@ -51,6 +51,7 @@ impl Signing {
     }
 
     /// Only the host's own key is ever made, and only if `may_create`.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub fn present(&self, may_create: bool) -> Result<SigningKey, Error> {
         match self {
             Self::Own(file) if may_create => SigningKey::load_or_create(file),
@@ -67,6 +68,7 @@ impl Signing {
     }
 
     /// None if there is none.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub fn next(&self) -> Result<Option<SigningKey>, Error> {
         match self {
             Self::Own(file) | Self::File(file) => Some(next_file(file))

@@ -58,10 +58,10 @@ const LIMITS = {
   "under the root": ['{"at": "/a", "under": "/"}', ['"/"', '"/a"'], ['"//host/a"', '"/.."', '"a"', '""']],
   "every element": [
     '{"at": "/a/*/price", "max": 10}',
-    ["[]", '[{"price": 1}, {"price": 10, "note": 99}]', '{"x": {"price": 1}}'],
+    ["[]", '[{"price": 1}, {"price": 10, "note": 99}]'],
     [
       ...['[{"price": 1}, {"price": 11}]', '[{"price": 1}, {"cost": 11}]', '[{"price": 1}, 11]'],
-      ...['[{"price": 1}, null]', '[[{"price": 1}]]', '{"price": 1}', '{"x": {"price": 11}}', "11", "null"],
+      ...['[{"price": 1}, null]', '[[{"price": 1}]]', '{"price": 1}', '{"x": {"price": 1}}', "11", "null"],
     ],
   ],
   "every element of every element": [
@@ -180,6 +180,7 @@ test("limits", async (t) => {
       [{ at: "/a", min: 0, max: null }, /max: is null/],
       [{ at: "/a", max: 1, scope: null }, /scope: is null/],
       [{ at: "/a", max: 1, scope: "" }, /limits\.0\.scope/],
+      [{ at: "/a", max: 1, scope: "raed:logs" }, /limits\.0\.scope/],
       [{ at: "/a", max: "1" }, /expected a number/],
       [{ at: "/a", min: 2, max: 1 }, /above max/],
       [{ at: "/a", one_of: [] }, /from 1 to 1024/],

@@ -178,6 +178,9 @@ pub struct RecordSummary {
     /// The name of that grant's source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via_source: Option<String>,
+    /// Whom that was asked about. What differs is then theirs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via_subject: Option<Subject>,
     /// The first 20 of the pointers to what differs.
     pub changed: Vec<String>,
     /// False if a refusal was only observed, and its call went ahead.
@@ -210,8 +213,11 @@ impl RecordSummary {
         let recipient = text(call, "recipient").or(holder.clone());
         let changed = outcome.unwrap_or(root).get("changed").into_iter().flat_map(Value::elements);
         let via = text(outcome, "via");
+        let link = case.zip(via.as_deref()).and_then(|(case, via)| facts_of(case, via));
+        let subject = |about: Value<'_>| serde_json::from_str(about.get("subject")?.raw()).ok();
         Some(Self {
-            via_source: text(case.zip(via.as_deref()).and_then(|(case, via)| facts_of(case, via)), "source"),
+            via_source: text(link, "source"),
+            via_subject: link.and_then(subject),
             via,
             record_id: record_id(root.get("seq")?.as_u64()?),
             kind: own("kind")?,
@@ -223,7 +229,7 @@ impl RecordSummary {
             recipient,
             scope: text(call, "scope").or(text(grant, "scope")),
             source: own("source"),
-            subject: root.get("subject").and_then(|subject| serde_json::from_str(subject.raw()).ok()),
+            subject: subject(root),
             decision: text(outcome, "decision").and_then(|decision| decision.parse().ok()),
             reason: text(outcome, "reason"),
             changed: changed.take(SHOWN_PATHS).filter_map(|path| path.as_str().map(String::from)).collect(),

@@ -205,7 +205,11 @@ impl Inner {
             } else {
                 Change::Nothing
             };
-            let entry = Entry { record: Some(evidence), ..chain.entry(change, &judgement) };
+            let entry = Entry {
+                record: Some(evidence),
+                staleness: self.staleness(&chain, &judgement)?,
+                ..chain.entry(change, &judgement)
+            };
             let seq = self.store.commit(entry).await?;
             if seq.is_some() && !record.allows() {
                 return Err(Error::NotApprovable(Box::new(Record {

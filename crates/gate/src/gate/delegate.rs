@@ -56,6 +56,7 @@ impl Inner {
                     values,
                     Occasion { reference, ..Occasion::judged(key, &chain, &judgement) },
                 )?),
+                staleness: self.staleness(&chain, &judgement)?,
                 ..chain.entry(change, &judgement)
             };
             let committed = self.store.commit(entry).await?;

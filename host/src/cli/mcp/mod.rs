@@ -25,7 +25,10 @@ use crate::{
     route::check_scope,
     serve::{
         limits::MAX_MESSAGE,
-        mcp::{self, Message, Proxy, rejection},
+        mcp::{
+            self, Proxy,
+            message::{Message, rejection},
+        },
     },
 };
 

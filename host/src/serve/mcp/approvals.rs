@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Check, Unchecked};
 use crate::{
-    CheckRequest, Decision, Grant, IssueRequest, Issued, Json, State,
+    CheckRequest, Grant, IssueRequest, Issued, Json, Reason, State,
     config::McpApproval,
     serve::{
         api::Introspection,
@@ -39,9 +39,9 @@ impl Approvals {
         call: &CheckRequest,
     ) -> Result<CheckRequest, Unchecked> {
         let standing = standing_grant(gate, call).await?;
-        match standing.refusal.map(|refusal| refusal.decision) {
-            Some(Decision::RefusedUnreachable) => return Err(Unchecked::ForNow),
-            Some(_) => return Err(Unchecked::NoStanding),
+        match standing.refusal.map(|refusal| refusal.reason) {
+            Some(Reason::Unreachable(_)) => return Err(Unchecked::ForNow),
+            Some(reason) => return Err(Unchecked::NoStanding(reason)),
             None => {}
         }
         let arguments = call.arguments.clone().or_else(no_arguments).ok_or(Unchecked::ForGood)?;
@@ -94,12 +94,12 @@ fn is_over(grant: &Grant) -> bool {
 
 /// The caller's own grant, by a fresh read. It is renewed if it needs that and may be.
 pub async fn standing_grant(gate: &impl Check, call: &CheckRequest) -> Result<Introspection, Unchecked> {
-    let token = call.token.as_deref().ok_or(Unchecked::NoStanding)?;
+    let token = call.token.as_deref().ok_or(Unchecked::NoStanding(Reason::NoGrant))?;
     let read = async || {
         let grant = gate.introspect(token, true).await?;
         grant
             .filter(|grant| grant.recipient == call.recipient && !grant.may_approve)
-            .ok_or(Unchecked::NoStanding)
+            .ok_or(Unchecked::NoStanding(Reason::NoGrant))
     };
     let mut grant = read().await?;
     let Some(refusal) = grant.refusal.as_mut().filter(|refusal| refusal.renewable) else { return Ok(grant) };

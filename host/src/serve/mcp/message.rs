@@ -7,6 +7,7 @@ use regrant_json::{Document, Kind, Value};
 use serde_json::json;
 
 use super::request::Request;
+use crate::Reason;
 
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
@@ -57,6 +58,10 @@ pub struct Rejection {
     pub code: i32,
     pub text: String,
     /// JSON-RPC forbids an answer to a notification.
+    #[cfg_attr(
+        not(any(feature = "cli", feature = "fuzzing")),
+        expect(dead_code, reason = "HTTP answers a notification too")
+    )]
     pub is_for_notification: bool,
 }
 
@@ -67,7 +72,7 @@ pub enum Unchecked {
     /// The request or the proxy's own set-up is at fault.
     ForGood,
     /// It needs approval, and its client has no live grant with which to ask for that.
-    NoStanding,
+    NoStanding(Reason),
     /// It needs approval, and its source does not justify asking for that.
     Unjustified,
 }

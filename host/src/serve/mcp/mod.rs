@@ -22,7 +22,7 @@ pub(super) use self::{
     request::scope_of,
 };
 pub(crate) use self::{
-    message::{Message, Unchecked, rejection},
+    message::Unchecked,
     permit::Check,
     proxy::{Client, Outcome, Proxy},
 };

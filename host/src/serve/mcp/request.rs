@@ -138,6 +138,7 @@ impl Request {
     }
 
     /// Whether its answer depends on the client's grant.
+    #[cfg(feature = "cli")]
     pub fn needs_grant(&self) -> bool {
         !self.needs.is_empty() || self.method == "tools/list"
     }
@@ -164,17 +165,19 @@ impl Request {
                     .map(|id| format!(" The request to approve is {id}."))
                     .unwrap_or_default()
             ),
-            Err(why) => format!(
-                "Regrant could not check this call, so it was not made. {}",
-                match why {
+            Err(why) => {
+                let advice = match why {
                     Unchecked::ForNow => "Retry later.",
                     Unchecked::ForGood => "Do not retry it; the proxy's log says what is wrong.",
-                    Unchecked::NoStanding =>
-                        "It needs approval, and there is no usable grant with which to ask for that. Do not retry.",
-                    Unchecked::Unjustified =>
-                        "It needs approval, which the facts behind the grant do not justify asking for. Do not retry.",
-                }
-            ),
+                    Unchecked::NoStanding(reason) => &format!(
+                        "It needs approval, and there is no usable grant with which to ask for that ({reason}). Do not retry."
+                    ),
+                    Unchecked::Unjustified => {
+                        "It needs approval, which the facts behind the grant do not justify asking for. Do not retry."
+                    }
+                };
+                format!("Regrant could not check this call, so it was not made. {advice}")
+            }
         };
         self.answer(&text, outcome)
     }
