@@ -1,4 +1,4 @@
-// What the four examples share: a directory, a gate on it, and a story that each plays through its framework.
+// What the four frameworks' examples share: a directory, a gate on it, and a story that each plays.
 import { createGate } from "regrant";
 
 const ada = { role: "admin" };

@@ -109,6 +109,8 @@ export interface Verdict {
   early: boolean;
   changes: Change[];
   changeCount: number;
+  /** Set if the grant rests on others. `via` is the id of the one that is refused, unless that is its own. */
+  chain: { via: string | null } | null;
   timeline: Timeline | null;
   record: string;
   toml: string;

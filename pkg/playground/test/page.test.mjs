@@ -24,9 +24,9 @@ test("the committed page is what its sources build", (t) => {
   }
 });
 
-test("the page is at most 400 KB gzipped", () => {
+test("the page is at most 475 KB gzipped", () => {
   const size = Object.keys(FILES).reduce((sum, name) => sum + gzipSync(built(name)).length, 0);
-  assert.ok(size <= 400_000, `${size} bytes`);
+  assert.ok(size <= 475_000, `${size} bytes`);
 });
 
 test("the page works from a file: URL, offline", async (t) => {

@@ -27,6 +27,7 @@ export function Result({ sheet }: { sheet: Sheet }): JSX.Element {
           </div>
         )}
       </div>
+      {verdict?.chain && !problem && <ChainNote via={verdict.chain.via} />}
       {verdict && verdict.changeCount > 0 && <Diff sheet={sheet} verdict={verdict} />}
       <TimelineCard sheet={sheet} />
       {verdict && <Outputs verdict={verdict} outdated={problem !== null} />}
@@ -74,6 +75,17 @@ function claim({ list, row }: Sheet): string | null {
   return list.kind === "log"
     ? `The log recorded ${expected}. Recomputed here, the result is ${row.miss ? "different" : "the same"}.`
     : `The packet expects ${expected}: ${row.miss ? "a miss" : "met"}.`;
+}
+
+function ChainNote({ via }: { via: string | null }): JSX.Element {
+  return (
+    <p class="hint chain">
+      This grant rests on others, and the verdict is the whole chain’s.
+      {via !== null && ` The one that is refused is ${legible(via, 100)}.`} The others can be edited only as
+      JSON, under rests_on in “Other fields of the case”. The other editors and the snippets are for this
+      grant alone.
+    </p>
+  );
 }
 
 function Gates({ verdict }: { verdict: Verdict }): JSX.Element {

@@ -47,7 +47,11 @@ export function TimelineCard({ sheet: { draft, verdict, problem } }: { sheet: Sh
           <Chart timeline={timeline} now={draft.now} change={draft.change} event={EVENTS[draft.answer]} />
         </div>
       ) : (
-        <p class="hint">A timeline needs a grant with issued_at and ttl_hours.</p>
+        <p class="hint">
+          {verdict?.chain
+            ? "A chain of grants has no timeline here."
+            : "A timeline needs a grant with issued_at and ttl_hours."}
+        </p>
       )}
     </section>
   );

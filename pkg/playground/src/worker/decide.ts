@@ -41,6 +41,7 @@ function verdictOf(draft: Draft, history: History, origin?: Origin): Verdict {
     hoursLeft: record.ttl_remaining_hours,
     early,
     ...changesOf(record, rules, underRules),
+    chain: history.isChain ? { via: record.via ?? null } : null,
     timeline: history.timeline(),
     record: pretty(record),
     toml: toml(rules, origin),

@@ -9,13 +9,17 @@ export class History {
   readonly values: Values;
   /** The case once the source has changed. */
   readonly changed: Composed;
+  /** Whether the grant rests on others. */
+  readonly isChain: boolean;
   private readonly life: { issued: number; lifetime: number; unchanged: Composed } | null = null;
 
   constructor(private readonly draft: Draft) {
     this.values = readPanes(draft);
     this.changed = new Composed(draft, this.values);
-    const { grant } = this.values;
-    if (!isObject(grant)) return;
+    const { grant, extras } = this.values;
+    this.isChain = isObject(extras) && Array.isArray(extras.rests_on) && extras.rests_on.length > 0;
+    // A chain has several lifetimes and sources, and a timeline shows one of each.
+    if (!isObject(grant) || this.isChain) return;
     const issued = timeOf(grant.issued_at);
     const lifetime = Number(label(grant.ttl_hours ?? null)) * 3_600_000;
     if (issued !== null && lifetime > 0) this.life = { issued, lifetime, unchanged: this.asIssued() };

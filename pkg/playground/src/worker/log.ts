@@ -44,11 +44,11 @@ function* entriesOf(log: string): Generator<{ number: number; entry: JsonObject 
   }
 }
 
-/** The log's decisions and approvals, each decided again from the facts that it holds. */
+/** The log's decisions, approvals and delegations, each decided again from the facts that it holds. */
 export function readLog(log: string): Row[] {
   const rows: Row[] = [];
   for (const { number, entry } of entriesOf(log)) {
-    if (entry.kind !== "decision" && entry.kind !== "approval") continue;
+    if (entry.kind !== "decision" && entry.kind !== "approval" && entry.kind !== "delegation") continue;
     const { case: facts, verdict } = entry;
     if (!isObject(facts) || !isObject(verdict))
       throw new Error(`line ${number} lacks its case or its verdict`);
@@ -57,15 +57,17 @@ export function readLog(log: string): Row[] {
     const record = typeof facts.now === "string" ? unlessInvalid(() => evaluate(text)) : null;
     const about = [facts.call, facts.grant].find(isObject);
     const who = about ? `${label(about.recipient ?? null)}, ${label(about.scope ?? null)}` : "no grant";
-    const fields = ["decision", "reason", "changed"] as const;
+    const fields = ["decision", "reason", "changed", "via"] as const;
     rows.push({
       id: `r-${label(entry.seq ?? null)}`,
-      title: entry.kind === "approval" ? `approval: ${who}` : who,
+      title: entry.kind === "decision" ? who : `${entry.kind}: ${who}`,
       text,
       unread: entry.read === null && record?.decision === "BLOCK",
       gates: record && { expiryOnly: expiryOnly(text), regrant: record.decision },
       expected: `${label(verdict.decision ?? null)} (${label(verdict.reason ?? null)})`,
-      miss: !record || fields.some((field) => stringify(verdict[field] ?? null) !== stringify(record[field])),
+      miss:
+        !record ||
+        fields.some((field) => stringify(verdict[field] ?? null) !== stringify(record[field] ?? null)),
     });
   }
   if (rows.length === 0) throw new Error("it is an evidence log with no decision in it");
