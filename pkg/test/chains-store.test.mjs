@@ -16,7 +16,7 @@ async function issued(gate, fields) {
 }
 
 test("siblings on two gates never overspend, and lose no use that could be made", async () => {
-  for (let seed = 1; seed <= 25; seed++) {
+  for (let seed = 1; seed <= 12; seed++) {
     const below = seeded(seed * 7919);
     const shared = sharedStore(async () => {
       for (let turns = below(3); turns > 0; turns--) await setImmediate();

@@ -33,8 +33,19 @@ exactly<State>()((await gate.renew("g", { record_id: "r" })).state);
 exactly<State>()((await gate.renewAsHolder({ token: "t", recipient: "a" })).state);
 gate.list({ state: "stale", subject: "a", source: "roles" });
 
+const { token } = await gate.issue({ ...request, delegable: true, may_approve: false });
+const child = { recipient: "b", scope: "s", ttl_hours: 1 };
+exactly<string | undefined>()((await gate.delegate(token, { ...child, uses: 1 })).grant.parent);
+// @ts-expect-error: a child has its parent's source
+gate.delegate(token, { ...child, source: "roles" });
+exactly<string | undefined>()((await gate.approve("g", { token })).approved_with);
+exactly<number>()((await gate.revokeAll({ subject: "a", dry_run: true })).count);
+// @ts-expect-error: one name or the other
+gate.revokeAll({ recipient: "a", subject: "a" });
+
 const call = { token: "t", recipient: "a", scope: "s" };
 exactly<boolean>()(allows(await gate.check(call)));
+exactly<string | undefined>()((await gate.check(call)).via);
 // @ts-expect-error: coverage is no verdict
 allows(await gate.covers(call));
 
