@@ -39,6 +39,7 @@ const FAULTS = {
   max_waiting: [atTop("max_waiting = 5"), /max_waiting.*restart/],
   state_dir: [atTop('state_dir = "elsewhere"'), /state_dir.*restart/],
   head_file: [atTop('head_file = "elsewhere.json"'), /head_file.*restart/],
+  signing_key: [atTop(`signing_key = "${SEED}"`), /signing_key.*restart/],
   signing_key_file: [atTop('signing_key_file = "signing.key"'), /signing_key_file.*restart/],
   next_signing_key: [
     atTop(`signing_key = "${SEED}"\nnext_signing_key = "${"6f".repeat(32)}"`),

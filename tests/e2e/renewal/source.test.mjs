@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DEMOTED, GARBLED, IN_SUPPORT, MEMBER, PROMOTED, startDirectory } from "../support/directory.mjs";
-import { ALLOW, CHANGED, expect } from "../support/expect.mjs";
+import { ALLOW, CHANGED, expect, expectFailure } from "../support/expect.mjs";
 import { REVOKED, revoke } from "../support/grants.mjs";
 import { ISSUER } from "../support/host.mjs";
 import { together } from "../support/load.mjs";
@@ -59,6 +59,13 @@ test("it renews those that the source still justifies, and shows the changed fac
     grants.map(({ grant_id, renewed }) => [grant_id, renewed]),
     [[demoted.id, false]],
   );
+});
+
+test("a source that no grant is on is taken for a slip", async (t) => {
+  const { host, renew, grant } = await setUp(t, IN_SUPPORT);
+  await grant();
+  assert.match((await renew()).stdout, /^Renewed 0 of the 0 /);
+  expectFailure(await host.cli(["renew", "--source", "stfaf"]), 2, /stfaf|source/);
 });
 
 test("where no rule judges the facts, only --yes accepts a change", async (t) => {
