@@ -45,6 +45,7 @@
 //!
 //! The gate alone, for a source and a store of your own, is the crate `regrant-gate`.
 #![forbid(unsafe_code)]
+#![cfg_attr(feature = "fuzzing", allow(missing_docs, reason = "private parsers are opened to the fuzzer"))]
 
 #[cfg(feature = "cli")]
 pub mod cli;

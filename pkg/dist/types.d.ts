@@ -78,7 +78,12 @@ export interface Case {
         scope: string;
         issued_at?: string | Date;
         ttl_hours?: number;
-        source_snapshot: unknown;
+        /** Required unless it has a `parent`. */
+        source_snapshot?: unknown;
+        /** The id of the grant that it was delegated from, which must come next in `rests_on`. */
+        parent?: string;
+        delegable?: boolean;
+        may_approve?: boolean;
         /** JSON Pointers into the call's arguments, and the values that they must have. */
         bind?: Record<string, unknown>;
         limits?: readonly Limit[];
@@ -99,4 +104,8 @@ export interface Case {
     source_current?: unknown;
     source_reachable?: boolean;
     source_outage?: Outage;
+    /** The grants that this one rests on, the nearest first. */
+    rests_on?: readonly (Omit<Case, "now" | "call" | "rests_on"> & {
+        link: "parent" | "approver" | "approving";
+    })[];
 }

@@ -2,6 +2,7 @@
 //!
 //! Each kind of source is a feature: `file`, `http`, `sqlite` and `postgres`.
 #![forbid(unsafe_code)]
+#![cfg_attr(feature = "fuzzing", allow(missing_docs, reason = "private parsers are opened to the fuzzer"))]
 
 mod all;
 pub mod boundary;
