@@ -36,12 +36,11 @@ def is_kept(limit: Object, value: Any, rest: Path) -> bool:
         return value is not MISSING and meets(limit, value)
     if rest[0] != "*":
         return is_kept(limit, children(value).get(rest[0], MISSING), rest[1:])
-    is_container = isinstance(value, (dict, list))
-    return is_container and all(is_kept(limit, child, rest[1:]) for child in children(value).values())
+    return isinstance(value, list) and all(is_kept(limit, element, rest[1:]) for element in value)
 
 
 def applies(limit: Object, call: Object) -> bool:
-    return "scope" not in limit or ("scope" in call and is_covered(call["scope"], scopes(text(limit, "scope"))))
+    return "scope" not in limit or not call or is_covered(text(call, "scope"), scopes(text(limit, "scope")))
 
 
 def are_right(grant: Object, call: Object) -> bool:

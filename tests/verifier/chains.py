@@ -13,6 +13,8 @@ def chain_of(case: Object) -> list[Object]:
     """The case and then its links. Each has the facts of one grant."""
     links = case.get("rests_on", [])
     require(len(links) <= MAX_LINKS, f"`rests_on` has more than {MAX_LINKS} links")
+    for link in links:
+        require(link.keys().isdisjoint(("now", "call", "rests_on")), "a link has a `now`, a `call` or a `rests_on`")
     chain = [case, *links]
     for facts, link in zip(chain, [*links, None]):
         is_to_parent = link is not None and known(text(link, "link"), LINKS) == "parent"

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 
 from exact import Number, Object
-from fields import HOUR, known, text, time, typed
+from fields import HOUR, known, require, text, time, typed
 
 STATUSES = ("active", "pending", "revoked")
 FIELDS = (
@@ -26,15 +26,19 @@ FIELDS = (
     "source_snapshot",
     "source_version",
 )
+RULES = ("watch", "ignore", "unordered", "optional", "version", "match")
 LIMIT_FIELDS = ("at", "scope", "min", "max", "one_of", "under")
 
 
 def check_fields(grant: Object) -> None:
     for name in grant:
         known(name, FIELDS)
+    for name in grant.get("compare", {}):
+        known(name, RULES)
     for limit in grant.get("limits", []):
         for name in limit:
             known(name, LIMIT_FIELDS)
+    require("parent" not in grant or grant.get("source_snapshot") is None, "a grant with a `parent` has a snapshot")
 
 
 def status(grant: Object) -> str:

@@ -13,6 +13,7 @@ from shown import Shown, in_case, in_record
 
 MAX_FOLLOWED_USES = 100
 RECORD_ID = re.compile(r"r-([1-9][0-9]*)")
+DIFFERS = "shows a grant that differs from its issue record"
 UNJUSTIFIED = "issues a grant that its source did not justify"
 
 
@@ -34,7 +35,7 @@ def check_terms(record: Record, shown: Shown, known: Known) -> None:
         agrees = shown.shared == known.shared
     else:
         agrees = known.status == "revoked" or (seen.expiry, seen.uses) == (known.expiry, known.uses)
-    record.must(agrees, "shows a grant that differs from its issue record")
+    record.must(agrees, DIFFERS)
     if known.shared is None or shown.shared is not None:
         known.terms, known.expiry, known.uses = seen.terms, seen.expiry, seen.uses
 
@@ -57,7 +58,9 @@ def check_approver(record: Record, shown: Shown, known: Known, following: Shown 
 def use(record: Record, known: Known) -> None:
     """Holds a grant to an ALLOW that rests on it. Only a decision spends or continues anything."""
     record.must(known.status != "pending", "is an ALLOW before its grant's approval")
-    if "continuation" in record.fields["case"].get("call", {}):
+    if record.kind != "decision":
+        return
+    if "continuation" in record.fields["case"]["call"]:
         named = RECORD_ID.fullmatch(optional(text, record.fields, "continues") or "")
         seq = int(named[1]) if named else 0
         is_open = 0 < seq < record.head.seq and (known.open is None or seq in known.open)
@@ -66,8 +69,6 @@ def use(record: Record, known: Known) -> None:
             known.open.remove(seq)
     else:
         record.must(not known.is_used_up(), "is an ALLOW beyond its grant's uses")
-        if record.kind != "decision":
-            return
         known.used += 1
     if known.open is not None:
         known.open.add(record.head.seq)
@@ -104,8 +105,9 @@ class History:
         previous, renewed = in_record(record, "previous"), in_record(record, "grant").as_known()
         record.must_have_read()
         known = self.look_up(record, previous) or self.take_unchecked(record, previous)
-        may_be_renewed = known.is_live() and renewals.is_permitted(record.fields)
-        record.must(may_be_renewed, "renews a grant that could not be renewed")
+        record.must(renewals.keeps_terms(record.fields), DIFFERS)
+        is_permitted = record.fields.get("by") == "issuer" or renewals.is_open_to_holder(record.fields)
+        record.must(known.is_live() and is_permitted, "renews a grant that could not be renewed")
         record.must(is_justified(record.fields), UNJUSTIFIED)
         known.terms, known.expiry, known.shared = renewed.terms, renewed.expiry, None
 

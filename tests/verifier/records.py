@@ -14,7 +14,8 @@ HASH_PREFIX = 75
 WITH_CASE = ("decision", "approval", "delegation")
 WITH_GRANTS = {"issue": ("grant",), "renewal": ("previous", "grant")}
 FORMAT_1 = ("decision", "approval", "issue", "token", "revocation", "prune")
-FORMAT_2 = (*FORMAT_1, "delegation", "renewal", "issue_refusal", "renewal_refusal", "restore", "key_change", "count")
+REFUSALS = ("issue_refusal", "renewal_refusal", "approval_refusal")
+FORMAT_2 = (*FORMAT_1, *REFUSALS, "delegation", "renewal", "restore", "key_change", "count")
 
 
 @dataclass(frozen=True)

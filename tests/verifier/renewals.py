@@ -12,17 +12,16 @@ def lasting(grant: Object) -> str:
     return NO_RULES.form({name: value for name, value in grant.items() if name not in RENEWED})
 
 
-def is_holders_right(renewal: Object) -> bool:
+def keeps_terms(renewal: Object) -> bool:
+    return lasting(renewal["grant"]) == lasting(renewal["previous"])
+
+
+def is_open_to_holder(renewal: Object) -> bool:
     grant = renewal["grant"]
     until = optional(time, grant, "renew_until")
     return (
         until is not None
         and time(grant, "issued_at") < until
         and (expiry(grant) <= until or expiry(grant) == expiry(renewal["previous"]))
-        and any(renewal.get(rule) for rule in ("require", "match", "ceiling"))
+        and bool(renewal["require"] or renewal.get("match") or renewal.get("ceiling") is not None)
     )
-
-
-def is_permitted(renewal: Object) -> bool:
-    keeps_terms = lasting(renewal["grant"]) == lasting(renewal["previous"])
-    return keeps_terms and (renewal.get("by") == "issuer" or is_holders_right(renewal))

@@ -8,7 +8,7 @@ import { startRegistry } from "../support/registry.mjs";
 import { eachStore } from "../support/stores.mjs";
 import { assertContradicts, edit, extended, forge } from "./forge.mjs";
 import { archivist, CAVEAT } from "./parts.mjs";
-import { aGrant, allow, continuation, issue, RESTORE, revocation } from "./samples.mjs";
+import { aGrant, allow, continuation, issue, RESTORE, renewal, renewed, revocation } from "./samples.mjs";
 
 eachStore("an anchor gives the state of the grants", async (t, store) => {
   const host = await store.host(t, (await startRegistry(t)).source());
@@ -49,6 +49,24 @@ eachStore("an anchor gives the state of the grants", async (t, store) => {
     );
   }
 
+  const spent = asIssued("spent");
+  const goOn = now(continuation(spent, open));
+
+  await t.test("and catches a decision that does not have the state's `shared`", () =>
+    assertContradicts(extended(part, [goOn], { format: 1 }), next, /differs from its issue record/),
+  );
+
+  for (const [name, previous, cause] of [
+    ["was revoked", asIssued("revoked"), /could not be renewed/],
+    ["was used up", spent, /could not be renewed/],
+    ["had another scope", { ...spent, scope: "*" }, /differs from its issue record/],
+  ]) {
+    const record = renewal({ ...previous, status: "active" }, undefined, { subject, source, at });
+    await t.test(`and catches a renewal of a grant that ${name} in an earlier part`, () =>
+      assertContradicts(extended(part, [record]), next, cause),
+    );
+  }
+
   // 1 anchor, 2 state, 3 to 6 grants, 7 a value, 8 the prune record
   const { lines } = part;
   const revoked = lines.findIndex((line) => line.includes('"status":"revoked"')) + 1;
@@ -84,7 +102,10 @@ for (const format of [1, 2]) {
     const after = { seq: 10, head: "ab".repeat(32) };
     const part = (records) => [
       seal("anchor", after.seq, after.head),
-      ...forge(records, { after, format: (seq) => (records[seq - 11] === RESTORE ? 2 : format) }),
+      ...forge(records, {
+        after,
+        format: (seq) => (/restore|renewal/.test(records[seq - 11].kind) ? 2 : format),
+      }),
     ];
     const [old, counted] = [aGrant(), aGrant({ grant_id: "g-2", uses: 2, used: 1 })];
 
@@ -104,10 +125,16 @@ for (const format of [1, 2]) {
       }
     });
 
+    test("take a grant as its renewal shows it", async () => {
+      const lines = part([renewal(old), allow(renewed(old))]);
+      for (const said of await assertVerifies(toText(lines))) assert.match(said, /\b1 (of its )?grant/);
+    });
+
     const late = "2026-06-07T20:00:00Z";
     for (const [name, records, cause] of [
       ["a revocation", [revocation(old), allow(old)], /after its grant's revocation/],
       ["a restore", [RESTORE, allow(old)], /has no issue record/],
+      ["a renewal", [renewal(old), allow(old)], /differs/],
       ["the uses that were left", [allow(counted), allow(counted)], /beyond its grant's uses/],
       ["the terms that were first shown", [allow(old), allow({ ...old, scope: "*" })], /differs/],
       [

@@ -1,8 +1,20 @@
 // Both verifiers, on well-signed logs whose records are each sound, but disagree with each other.
 import { describe, test } from "node:test";
 import { assertVerifies, toText } from "../support/logs.mjs";
+import { each, testContradictions, testSound } from "./agreement.mjs";
 import { assertContradicts, forge } from "./forge.mjs";
-import { aGrant, allow, approval, continuation, issue, on, RESTORE, revocation, stale } from "./samples.mjs";
+import {
+  aGrant,
+  allow,
+  approval,
+  continuation,
+  issue,
+  on,
+  RESTORE,
+  revocation,
+  stale,
+  withFacts,
+} from "./samples.mjs";
 
 const PLAIN = aGrant();
 const OTHER = aGrant({ grant_id: "g-2", uses: 1 });
@@ -13,7 +25,6 @@ const FULL = aGrant({ uses: 5, bind: { "/n": 1 }, compare: { version: "/v" }, so
 
 const bound = (grant, fields) => allow(grant, { call: { arguments: { n: 1 } }, ...fields });
 const times = (count, record) => Array(count).fill(record);
-const withFacts = (source_snapshot, rules, terms) => issue(aGrant({ source_snapshot, ...terms }), rules);
 
 const OTHER_TERMS = {
   recipient: { recipient: "agent:b" },
@@ -91,11 +102,10 @@ const CONTRADICTIONS = [
   [
     /differs from its issue record/,
     {
-      ...Object.fromEntries(
-        Object.entries(OTHER_TERMS).map(([name, terms]) => [
-          `an ALLOW with another ${name}`,
-          [issue(FULL), bound({ ...FULL, ...terms })],
-        ]),
+      ...each(
+        OTHER_TERMS,
+        (name) => `an ALLOW with another ${name}`,
+        (terms) => [issue(FULL), bound({ ...FULL, ...terms })],
       ),
       "an ALLOW with another source": [issue(FULL), bound(FULL, { source: "other" })],
       "an ALLOW with another subject": [issue(FULL), bound(FULL, { subject: "agent:b" })],
@@ -159,17 +169,9 @@ const inFormat = (records, format) =>
 
 for (const format of [1, 2]) {
   describe(`in format ${format}`, () => {
-    for (const [name, records] of Object.entries(SOUND)) {
-      test(`sound: ${name}`, () => assertVerifies(toText(inFormat(records, format))));
-    }
-    for (const [cause, cases] of CONTRADICTIONS) {
-      for (const [name, records] of Object.entries(cases)) {
-        // The last record comes twice, so that there is a later bad line too.
-        test(name, () =>
-          assertContradicts(inFormat([...records, records.at(-1)], format), records.length, cause),
-        );
-      }
-    }
+    const write = (records) => inFormat(records, format);
+    testSound(SOUND, write);
+    for (const [cause, cases] of CONTRADICTIONS) testContradictions(cause, cases, write);
   });
 }
 

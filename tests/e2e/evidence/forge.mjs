@@ -45,7 +45,9 @@ function withDigests(record, give) {
   }
   function member([name, value]) {
     if (LARGE.includes(name)) return [`${name}_digest`, give(value)];
-    if (name === "grant" && value) return [name, share(value, (name) => !OF_GRANT.includes(name))];
+    if (["grant", "previous"].includes(name) && value)
+      return [name, share(value, (name) => !OF_GRANT.includes(name))];
+    if (name === "rests_on") return [name, value.map(walk)];
     return [name, name === "case" || name === "call" ? value && walk(value) : value];
   }
   const walk = (object) =>

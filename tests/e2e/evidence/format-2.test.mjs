@@ -2,7 +2,7 @@
 import { test } from "node:test";
 import { assertRejected, assertVerifies, toText } from "../support/logs.mjs";
 import { forge, lineOfRecord } from "./forge.mjs";
-import { aGrant, allow, approval, COUNT, issue, on, RESTORE } from "./samples.mjs";
+import { aGrant, allow, approval, COUNT, issue, on, RESTORE, renewal } from "./samples.mjs";
 
 const GRANT = aGrant();
 
@@ -18,6 +18,16 @@ const NEWER = {
     kind: "issue_refusal",
     request: { recipient: "agent:a", scope: "write" },
     cause: { reason: "forbidden", detail: "not this key's to ask" },
+    at: COUNT.at,
+    key: "app",
+  },
+  "a renewal": renewal(GRANT, GRANT),
+  "a refused renewal": {
+    kind: "renewal_refusal",
+    grant_id: GRANT.grant_id,
+    recipient: GRANT.recipient,
+    by: "holder",
+    cause: { reason: "unjustified", detail: "the source no longer justifies it" },
     at: COUNT.at,
     key: "app",
   },
