@@ -12,6 +12,8 @@ struct Record {
     changed: Value,
     ttl_remaining_hours: Value,
     condition_delta: Option<Delta>,
+    renewable: Option<bool>,
+    via: Option<String>,
 }
 
 #[derive(serde::Deserialize)]
@@ -26,6 +28,10 @@ pub fn run(evaluate: impl Fn(&str) -> Outcome) {
         include_str!("rules.json"),
         include_str!("grants.json"),
         include_str!("errors.json"),
+        include_str!("match.json"),
+        include_str!("limits.json"),
+        include_str!("renewable.json"),
+        include_str!("chains.json"),
     ];
     let vectors: Vec<Value> =
         files.iter().flat_map(|file| serde_json::from_str::<Vec<Value>>(file).unwrap()).collect();
@@ -34,15 +40,25 @@ pub fn run(evaluate: impl Fn(&str) -> Outcome) {
         let name = &vector["name"];
         match (evaluate(vector["case"].as_str().unwrap()), vector.get("expect")) {
             (Ok((record, baseline)), Some(expected)) => {
-                let Record { decision, reason, changed, ttl_remaining_hours, condition_delta } =
-                    serde_json::from_str(&record).unwrap();
+                let Record {
+                    decision,
+                    reason,
+                    changed,
+                    ttl_remaining_hours,
+                    condition_delta,
+                    renewable,
+                    via,
+                } = serde_json::from_str(&record).unwrap();
                 assert_eq!(condition_delta.is_some(), decision == "REFUSED_STALE", "{name}");
                 let (before, after) =
                     condition_delta.as_ref().map(|delta| (delta.before.get(), delta.after.get())).unzip();
                 let found = serde_json::json!({
                     "decision": decision, "reason": reason, "changed": changed, "ttl_remaining_hours": ttl_remaining_hours,
-                    "before": before, "after": after, "expiry_only": baseline,
+                    "before": before, "after": after, "expiry_only": baseline, "renewable": renewable, "via": via,
                 });
+                for key in vector["absent"].as_array().into_iter().flatten() {
+                    assert!(found[key.as_str().unwrap()].is_null(), "{name}: {key} of {record}");
+                }
                 for (key, value) in expected.as_object().unwrap() {
                     assert_eq!(&found[key], value, "{name}: {key} of {record}");
                 }

@@ -127,6 +127,9 @@ class History:
         is_allow = goes_ahead(record)
         if record.fields["case"]["grant"] is None:
             return
+        links = [link["link"] for link in record.fields["case"].get("rests_on") or []]
+        is_in_place = all((link == "approving") == (record.kind == "approval" and not place) for place, link in enumerate(links))
+        record.must(is_in_place, 'must have the link "approving" first in an approval, and nowhere else')
         chain = in_case(record)
         new = chain.pop(0) if record.kind == "delegation" else None
         for shown, following in zip(chain, [*chain[1:], None]):

@@ -24,8 +24,8 @@ def finds(snapshot: Any, pattern: Path, wanted: list[Any], names: Object) -> boo
     return not forms(found(snapshot, pattern)).isdisjoint(forms(filled(value, names) for value in wanted))
 
 
-def has_list(values: list[Any]) -> bool:
-    return any(isinstance(value, list) for value in values)
+def has(kind: type, values: list[Any]) -> bool:
+    return any(isinstance(value, kind) for value in values)
 
 
 def is_matched(snapshot: Any, pattern: Path, lists: Object, names: Object) -> bool:
@@ -34,7 +34,7 @@ def is_matched(snapshot: Any, pattern: Path, lists: Object, names: Object) -> bo
     return (
         not finds(snapshot, pattern, none_of, names)
         and ("any_of" not in lists or finds(snapshot, pattern, any_of, names))
-        and (has_list(any_of + none_of) or not has_list(found(snapshot, pattern)))
+        and all(has(kind, any_of + none_of) or not has(kind, found(snapshot, pattern)) for kind in (list, dict))
         and all(value is None or isinstance(value, (dict, list)) for value in starred)
     )
 

@@ -145,3 +145,14 @@ testContradictions(/differs from its issue record/, {
 testRejected(/its values/, {
   "an approval by an approver who has expired": approved({ ...LEAD, ttl_hours: 0.25 }),
 });
+
+testRejected(/approving/, {
+  "an approval by an approver whose expiry is not looked at": [
+    ...asked(),
+    restingOn(approval(REQUEST), link("approver", LEAD)),
+  ],
+  "a call whose approver is still approving": [
+    ...approved(),
+    restingOn(allow(REQUEST), link("approving", LEAD)),
+  ],
+});

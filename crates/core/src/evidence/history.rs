@@ -201,6 +201,13 @@ impl History {
         checks: &impl Checks,
     ) -> Result<(), Objection> {
         let (case, verdict) = (record.get("case")?, member(record.whole, "verdict")?);
+        let decision = read(verdict, "decision", string)?;
+        // A refusal that was only observed let its call go ahead, as an ALLOW does.
+        let is_observed = verdict.get("enforced").and_then(Value::as_bool) == Some(false);
+        require(
+            !is_observed || (purpose != Purpose::Approval && decision.starts_with("REFUSED_")),
+            Contradiction::NotEnforced,
+        )?;
         if given(case.whole, "grant").is_none() {
             return Ok(());
         }
@@ -213,13 +220,6 @@ impl History {
             ))
             .into());
         }
-        let decision = read(verdict, "decision", string)?;
-        // A refusal that was only observed let its call go ahead, as an ALLOW does.
-        let is_observed = verdict.get("enforced").and_then(Value::as_bool) == Some(false);
-        require(
-            !is_observed || (purpose != Purpose::Approval && decision.starts_with("REFUSED_")),
-            Contradiction::NotEnforced,
-        )?;
         let goes_ahead = is_observed || decision == "ALLOW";
         require(!goes_ahead || given(record.whole, "read").is_some(), Contradiction::NoRead)?;
 
@@ -235,6 +235,15 @@ impl History {
             let mut shown =
                 Shown::read(facts.get("grant")?, about, own_purpose == Purpose::Approval, checks)?;
             let next = links.get(place).map(|next| next.whole);
+            // An approver must be in date while approving, and only then.
+            let link = next.map(|next| read(next, "link", one_of(Link::CODES))).transpose()?;
+            if link.is_some_and(|link| (link == Link::Approving) != (own_purpose == Purpose::Approval)) {
+                return Err(bad(Error::new(
+                    "case.rests_on",
+                    "has the link \"approving\" first in an approval, and nowhere else",
+                ))
+                .into());
+            }
             if own_purpose == Purpose::Delegation {
                 if goes_ahead {
                     check_narrower(facts.whole, next)?;

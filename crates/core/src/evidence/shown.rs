@@ -10,6 +10,7 @@ use crate::{
     Error, Grant, Policy, Rules, Status, Ttl,
     fields::{count, instant, number, one_of, string},
     request::subject_name,
+    terms::read_grant,
 };
 
 /// The members of a grant that not even a renewal changes.
@@ -129,6 +130,7 @@ pub fn justification(record: Value<'_>) -> Result<Option<Contradiction>, Fault> 
         return Ok(Some(Contradiction::NoRead));
     }
     let grant = member(record, "grant")?;
+    read_grant(grant).map_err(|error| bad(error.within("grant")))?;
     let require = given(record, "require").into_iter().flat_map(Value::members);
     let ceiling = given(record, "ceiling").and_then(Value::as_str);
     let rules =
@@ -139,6 +141,10 @@ pub fn justification(record: Value<'_>) -> Result<Option<Contradiction>, Fault> 
     let snapshot = member(grant, "source_snapshot")?;
     if snapshot.kind() == Kind::Null {
         return Ok(Some(Contradiction::Unjustified("subject".to_owned())));
+    }
+    // A snapshot has lost the elements that lack a member, and may have lost the member from others.
+    if policy.rules().matches.iter().any(|rule| rule.blind_spot(snapshot, true).is_some()) {
+        return Ok(Some(Contradiction::Unjustified("match".to_owned())));
     }
     Ok(policy
         .justifies(&terms, given(record, "subject").and_then(subject_name).as_deref(), snapshot)
