@@ -59,3 +59,18 @@ test("with the token as the key, a manager approves and rejects with no issuer k
   assert.equal(await first.resume(), "refund done");
   assert.match(await second.resume(), /BLOCK revoked/);
 });
+
+test("a token in the wrong place approves nothing, and is not stored", async () => {
+  const { token, call } = await paused();
+  const { grant_id } = await findCall(host.gate, call);
+  for (const approve of [
+    () => approveCall(host.gate, { ...call, approverToken: undefined }),
+    () => approveCall(host.gate, { ...call, tokn: token }),
+    () => approveCall(host.gate, { ...call, approver: token }),
+    () => approveCall(host.gate, call, { token }),
+    () => host.gate.approve(grant_id, { token: undefined }),
+    () => host.gate.approve(grant_id, { approver: token }),
+  ])
+    await assert.rejects(approve, { code: "invalid" });
+  assert.equal((await findCall(host.gate, call)).status, "pending");
+});

@@ -18,14 +18,14 @@ export function canonical(json: string): string;
 export function checkApproval(approver: string, request: string): void;
 
 /**
+ * Checks an approver's name.
+ */
+export function checkApprover(label: string): void;
+
+/**
  * Refuses a child whose scope is wider than its parent's.
  */
 export function checkDelegation(parent_scope: string, child_scope: string): void;
-
-/**
- * Checks an approver's name.
- */
-export function checkLabel(label: string): void;
 
 /**
  * Checks a source's policy. Returns, as JSON text, whether it is `selective` and `names_recipient`.
@@ -133,8 +133,8 @@ export interface InitOutput {
     readonly admit: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number, number];
     readonly canonical: (a: number, b: number) => [number, number, number, number];
     readonly checkApproval: (a: number, b: number, c: number, d: number) => [number, number];
+    readonly checkApprover: (a: number, b: number) => [number, number];
     readonly checkDelegation: (a: number, b: number, c: number, d: number) => [number, number];
-    readonly checkLabel: (a: number, b: number) => [number, number];
     readonly checkPolicy: (a: number, b: number) => [number, number, number, number];
     readonly checkReference: (a: number, b: number) => [number, number];
     readonly compared: (a: number, b: number, c: number, d: number) => [number, number, number, number];

@@ -57,7 +57,7 @@ pub use decide::{Cleared, Reading, screen};
 pub use error::Error;
 pub use grant::{Binding, Call, Grant, Snapshot, bound_part};
 pub use issue::{Admitted, Policy, Rejection};
-pub use lifecycle::{State, Write, check_label, check_reference, is_let_through, normalise_request};
+pub use lifecycle::{State, Write, check_approver, check_reference, is_let_through, normalise_request};
 pub use noise::Noise;
 pub use record::{Delta, Record, Version};
 pub use renewal::{Bar, Drift, Renewal};

@@ -95,8 +95,15 @@ impl State {
     }
 }
 
-/// Checks an idempotency key or an approver's name.
-pub fn check_label(label: &str) -> Result<(), Error> {
+/// Checks an approver's name. It is stored and shown, so a token must not be given as one.
+pub fn check_approver(name: &str) -> Result<(), Error> {
+    if name.starts_with("rg_") && name.len() > 40 {
+        return Err(Error::new("", "is a name for the evidence, and this is a token; give it as token"));
+    }
+    check_label(name)
+}
+
+fn check_label(label: &str) -> Result<(), Error> {
     if label.is_empty() || label.len() > MAX_LABEL || label.contains(char::is_control) {
         return Err(Error::new(
             "",

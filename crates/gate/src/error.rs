@@ -44,10 +44,10 @@ pub enum Error {
     #[error("this idempotency_key was already used for a different request")]
     Conflict,
     /// The grant would be refused if it were used now. The record says why.
-    #[error("the grant cannot be approved: {} ({})", .0.decision, .0.reason)]
+    #[error("the grant cannot be approved: {}", refusal(.0))]
     NotApprovable(Box<Record>),
     /// The parent, or a grant on which that rests, would be refused if it were used now. The record says why.
-    #[error("the grant cannot be delegated: {} ({})", .0.decision, .0.reason)]
+    #[error("the grant cannot be delegated: {}", refusal(.0))]
     NotDelegable(Box<Record>),
     /// The token that was shown does not let its holder delegate or approve that.
     #[error("{0}")]
@@ -79,6 +79,11 @@ pub enum Error {
     /// A fault of the gate, or of its machine.
     #[error("the gate failed: {0}")]
     Internal(#[source] Cause),
+}
+
+fn refusal(Record { decision, reason, via, .. }: &Record) -> String {
+    let via = via.as_ref().map(|id| format!(" of {id}, on which it would rest")).unwrap_or_default();
+    format!("{decision} ({reason}){via}")
 }
 
 /// Why a store cannot be used.

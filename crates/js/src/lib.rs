@@ -113,9 +113,9 @@ pub fn normalise_request(request: &str) -> Result<String, Failure> {
 }
 
 /// Checks an approver's name.
-#[wasm_bindgen(js_name = checkLabel)]
-pub fn check_label(label: &str) -> Result<(), Failure> {
-    Ok(core::check_label(label)?)
+#[wasm_bindgen(js_name = checkApprover)]
+pub fn check_approver(label: &str) -> Result<(), Failure> {
+    Ok(core::check_approver(label)?)
 }
 
 /// Checks the caller's own name for a call.

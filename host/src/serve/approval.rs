@@ -18,7 +18,13 @@ pub struct Approval {
     /// With an issuer key: the person who approves, for the evidence.
     approver: Option<String>,
     /// The token of a grant that may approve the request. The approved grant then rests on that.
+    #[serde(default, deserialize_with = "not_null")]
     token: Option<String>,
+}
+
+/// A token that a client failed to find must not leave the approval to an issuer key, which may approve anything.
+fn not_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(from).map(Some)
 }
 
 /// Make a pending grant active, if its source still says the same. Needs an issuer key; or an approver's token,

@@ -143,7 +143,7 @@ export async function reportOrRefuse(context, outcome, event) {
         return;
     const { code, verb, result } = REFUSALS[event.kind];
     if (record.decision !== "REFUSED_UNREACHABLE")
-        throw new RegrantError(code, `the grant cannot be ${verb}: ${record.reason}`, { record });
+        throw new RegrantError(code, `the grant cannot be ${verb}: ${record.reason}${record.via ? ` of ${record.via}, on which it would rest` : ""}`, { record });
     const reason = record.reason;
     throw new RegrantError("unreachable", `the source is unreachable; ${result}`, { reason, record });
 }

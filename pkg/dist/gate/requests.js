@@ -28,8 +28,8 @@ export function checkDelegate(token, request) {
 export function checkApprove(options) {
     expectFields(options, ["approver", "token"]);
     const { approver = null, token } = options;
-    // Not null, which a lookup that failed might give: the approval would then need no approver's grant.
-    expect(token === undefined || typeof token === "string", "token", "the token of a grant that may approve");
+    // Not unset, which a lookup that failed might give: the approval would then need no approver's grant.
+    expect(!("token" in options) || typeof token === "string", "token", "the token of a grant that may approve");
     expect(token === undefined || approver === null, "approver", "either approver or token");
     return options;
 }
@@ -56,7 +56,7 @@ export function checkApprover(approver) {
     if (approver === null)
         return;
     expect(typeof approver === "string", "approver", "text");
-    withCore((core) => core.checkLabel(approver), () => "approver");
+    withCore((core) => core.checkApprover(approver), () => "approver");
 }
 export function checkReference(reference) {
     if (reference === undefined || reference === null)

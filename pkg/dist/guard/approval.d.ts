@@ -39,6 +39,6 @@ export declare function approveCall(gate: Gate, call: CallRef & {
 } | {
     token: string;
     approver?: never;
-})): Promise<Grant>;
+}), ...extra: never[]): Promise<Grant>;
 /** Rejects a call for good: it cannot be approved afterwards. */
 export declare function rejectCall(gate: Gate, call: CallRef): Promise<Grant>;

@@ -93,6 +93,19 @@ export function checkApproval(approver, request) {
 }
 
 /**
+ * Checks an approver's name.
+ * @param {string} label
+ */
+export function checkApprover(label) {
+    const ptr0 = passStringToWasm0(label, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.checkApprover(ptr0, len0);
+    if (ret[1]) {
+        throw takeFromExternrefTable0(ret[0]);
+    }
+}
+
+/**
  * Refuses a child whose scope is wider than its parent's.
  * @param {string} parent_scope
  * @param {string} child_scope
@@ -110,19 +123,6 @@ export function checkDelegation(parent_scope, child_scope) {
         throw e;
     }
     const ret = wasm.checkDelegation(ptr0, len0, ptr1, len1);
-    if (ret[1]) {
-        throw takeFromExternrefTable0(ret[0]);
-    }
-}
-
-/**
- * Checks an approver's name.
- * @param {string} label
- */
-export function checkLabel(label) {
-    const ptr0 = passStringToWasm0(label, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
-    const len0 = WASM_VECTOR_LEN;
-    const ret = wasm.checkLabel(ptr0, len0);
     if (ret[1]) {
         throw takeFromExternrefTable0(ret[0]);
     }

@@ -190,7 +190,11 @@ export async function reportOrRefuse(
   if (allows(record)) return;
   const { code, verb, result } = REFUSALS[event.kind];
   if (record.decision !== "REFUSED_UNREACHABLE")
-    throw new RegrantError(code, `the grant cannot be ${verb}: ${record.reason}`, { record });
+    throw new RegrantError(
+      code,
+      `the grant cannot be ${verb}: ${record.reason}${record.via ? ` of ${record.via}, on which it would rest` : ""}`,
+      { record },
+    );
   const reason = record.reason as RegrantError["reason"];
   throw new RegrantError("unreachable", `the source is unreachable; ${result}`, { reason, record });
 }

@@ -62,8 +62,12 @@ export function checkDelegate(token: string, request: DelegateRequest): void {
 export function checkApprove(options: ApproveOptions): ApproveOptions {
   expectFields(options, ["approver", "token"]);
   const { approver = null, token } = options;
-  // Not null, which a lookup that failed might give: the approval would then need no approver's grant.
-  expect(token === undefined || typeof token === "string", "token", "the token of a grant that may approve");
+  // Not unset, which a lookup that failed might give: the approval would then need no approver's grant.
+  expect(
+    !("token" in options) || typeof token === "string",
+    "token",
+    "the token of a grant that may approve",
+  );
   expect(token === undefined || approver === null, "approver", "either approver or token");
   return options;
 }
@@ -93,7 +97,7 @@ export function checkApprover(approver: unknown): asserts approver is string | n
   if (approver === null) return;
   expect(typeof approver === "string", "approver", "text");
   withCore(
-    (core) => core.checkLabel(approver),
+    (core) => core.checkApprover(approver),
     () => "approver",
   );
 }

@@ -85,10 +85,21 @@ export async function approveCall(
       | { approver?: string; token?: never }
       | { token: string; approver?: never }
     ),
+  ...extra: never[]
 ): Promise<Grant> {
   expect(call?.arguments !== undefined, "arguments", "the arguments that were shown for approval");
   // A token that is missing by mistake must not leave the approval to the issuer key, which may approve anything.
   expect(!("token" in call) || isText(call.token), "token", "the token of an approver's grant");
+  expect(extra.length === 0, "token", "it in the call, as in { ...request, token }");
+  // An application may keep fields of its own with a request, so only those are refused that were meant as the token.
+  for (const [name, value] of Object.entries(call)) {
+    const isToken = /token/i.test(name) || (typeof value === "string" && /^rg_[\w-]{38,}$/.test(value));
+    expect(
+      !isToken || ["token", "approver", "arguments"].includes(name),
+      name,
+      "an approver's token as token",
+    );
+  }
   const shown = stringifyInput(call.arguments);
   const request = await findCall(gate, call);
   if (withCore((core) => core.canonical(shown) !== core.canonical(stringify(request.arguments)), String)) {

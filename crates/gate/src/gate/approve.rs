@@ -1,6 +1,6 @@
 //! Approval: by whoever holds the gate, or by the holder of a grant that says what they may approve.
 
-use regrant_core::{Link, check_approval, check_label, limits::MAX_CHAIN};
+use regrant_core::{Link, check_approval, check_approver, limits::MAX_CHAIN};
 use serde::Serialize;
 
 use super::{
@@ -39,7 +39,7 @@ impl Gate {
     /// for. `approver` names the person. Approving an active grant changes nothing.
     pub async fn approve(&self, key: &str, grant_id: &str, approver: Option<&str>) -> Result<Grant, Error> {
         let _admitted = self.0.admit_request()?;
-        approver.map(check_label).transpose().map_err(|error| Error::from(error).within("approver"))?;
+        approver.map(check_approver).transpose().map_err(|error| Error::from(error).within("approver"))?;
         self.0.approve(key, grant_id, By::Key(approver)).await
     }
 
