@@ -182,31 +182,24 @@ impl Config {
                 ));
             }
             for name in &key.requests {
-                let problem = match self.sources.get(name) {
-                    None => "is not a source",
-                    Some((_, policy)) if !policy.is_selective() => NO_RULE,
-                    Some(_) => continue,
-                };
-                return Err(Error::invalid(
-                    &format!("keys[{index}].requests"),
-                    format_args!("{name:?} {problem}"),
-                ));
+                self.check_askable(&format!("keys[{index}].requests"), name)?;
             }
         }
         for (name, approval) in
             self.mcp.iter().filter_map(|(name, front)| Some((name, front.tools.approval.as_ref()?)))
         {
-            let problem = match self.sources.get(&approval.source) {
-                None => "is not a source",
-                Some((_, policy)) if !policy.is_selective() => NO_RULE,
-                Some(_) => continue,
-            };
-            return Err(Error::invalid(
-                &format!("mcp.{name}.approval.source"),
-                format_args!("{:?} {problem}", approval.source),
-            ));
+            self.check_askable(&format!("mcp.{name}.approval.source"), &approval.source)?;
         }
         Ok(())
+    }
+
+    /// Refuses a source on which the agent's side must not ask for grants. `field` names it.
+    fn check_askable(&self, field: &str, name: &str) -> Result<(), Error> {
+        let Some((_, policy)) = self.sources.get(name) else {
+            return Err(Error::invalid(field, format_args!("{name:?} is not a source")));
+        };
+        let is_selective = policy.is_selective().map_err(|error| error.within(&format!("sources.{name}")))?;
+        is_selective.then_some(()).ok_or_else(|| Error::invalid(field, format_args!("{name:?} {NO_RULE}")))
     }
 
     /// Adds the file and the line to an error about one of its fields.

@@ -41,11 +41,14 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
     ["POST", "/v1/grants", wanted()],
     ["DELETE", path],
     ["POST", `${path}/approve`],
+    ["GET", `${path}/renew`],
+    ["POST", `${path}/renew`],
+    ["POST", "/v1/revoke", { recipient: "agent:a" }],
     ["POST", "/v1/audit/prune", (await exportLog(host)).entries.at(-1)],
   ];
-  const reads = ["/v1/grants", path, "/v1/audit/export", "/v1/audit/records", "/v1/audit/records/r-1"].map(
-    (path) => ["GET", path],
-  );
+  const reads = ["grants", "report", "audit/export", "audit/records", "audit/records/r-1"]
+    .map((name) => ["GET", `/v1/${name}`])
+    .concat([["GET", path]]);
   const publicKey = ["GET", "/v1/audit/key"];
   const evaluation = {
     subject: { type: "agent", id: "agent:a" },
@@ -58,7 +61,12 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
     ["POST", "/access/v1/evaluation", evaluation],
     ["POST", "/access/v1/evaluations", { evaluations: [evaluation] }],
   ];
-  const keyed = [...issuersOnly, ...reads, ...checks, publicKey];
+  const aboutTokens = [
+    ["POST", "/v1/covers", grant.call],
+    ["POST", "/v1/introspect", { token: grant.token, read: true }],
+    ["POST", "/v1/renew", { token: grant.token, recipient: "agent:a" }],
+  ];
+  const keyed = [...issuersOnly, ...reads, ...checks, ...aboutTokens, publicKey];
   const open = ["/healthz", "/metrics", "/.well-known/authzen-configuration"].map((path) => ["GET", path]);
   const send = ([method, path, body], key) => host.request(method, path, body, key);
 
@@ -149,7 +157,7 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
 
   await t.test("it can do nothing else, and trying reads no source and leaves no record", async () => {
     const [{ text }, asked] = [await exportLog(host), registry.requests.length];
-    for (const route of [...issuersOnly, ...checks, ["POST", "/v1/grants", wanted({ pending: true })]]) {
+    for (const route of [...issuersOnly, ...checks, ...aboutTokens, ["POST", "/v1/grants", wanted({ pending: true })]]) {
       expectProblem(await send(route, AUDITOR), 403, "forbidden");
     }
     const archive = await host.cli(["audit", "archive", "part.jsonl"], { env: { REGRANT_KEY: AUDITOR } });

@@ -91,6 +91,22 @@ test("the OpenAPI document", async (t) => {
       await check(403);
     }
 
+    set(admin);
+    const lasting = { ...who, source: "registry", ttl: "1h", delegable: true, renew_for: "1d" };
+    const root = await call(201, "post /v1/grants", { body: lasting });
+    const delegation = { ...who, recipient: "helper", ttl: "1h", parent: root.token };
+    const child = await call(201, "post /v1/grants", { body: delegation, key: CHECKER });
+    await call(200, "post /v1/covers", { body: { ...who, token: child.token } });
+    set({ ...admin, team: "other" });
+    await check(403, { token: child.token, recipient: "helper" });
+    await call(409, "post /v1/grants", { body: delegation });
+    await call(200, "post /v1/introspect", { body: { token: child.token, read: true } });
+    await call(200, "get /v1/grants/{grant_id}/renew", { id: root.grant.grant_id });
+    await call(200, "post /v1/grants/{grant_id}/renew", { id: root.grant.grant_id, body: {} });
+    await call(200, "post /v1/renew", { body: { token: root.token, recipient: "agent:a" } });
+    await call(200, "get /v1/report", { query: "?since=1h" });
+    await call(200, "post /v1/revoke", { body: { recipient: "helper" } });
+
     await call(200, "get /v1/grants", { query: "?status=active&limit=1" });
     await call(200, "get /v1/grants/{grant_id}", { id });
     await call(404, "get /v1/grants/{grant_id}", { id: "g-none" });

@@ -101,6 +101,10 @@ eachStore("operations", async (t, store) => {
       source: "registry",
       grant_id: stale.grant_id,
       record_id: stale.record_id,
+      recipient: "agent:a",
+      scope: "read:logs",
+      changed: "/role",
+      enforced: true,
     });
     assert.match(decisions[2].detail, /404/);
     assert.doesNotMatch(host.output.stderr, /demoted-value|rg_/);

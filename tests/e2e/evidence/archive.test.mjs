@@ -77,7 +77,7 @@ eachStore("archiving", async (t, store) => {
       [old, 31],
       [recent, 29],
     ]) {
-      const earlier = `expires_at - ${days * 86_400}`;
+      const earlier = `expires_at - ${days * 86_400e6}`;
       await store.sql(`UPDATE grants SET expires_at = ${earlier} WHERE id = '${grant.grant_id}'`);
     }
     const [grants, tokens] = [await rows("grants"), await rows("tokens")];

@@ -140,7 +140,7 @@ secret = "${AUDITOR}"
           ...{ record_id: "r-8", kind: "decision", at: refusal.decision_timestamp, key: "ops" },
           ...{ reference: "job-10", grant_id: a.grant.grant_id, recipient: "agent:a", scope: "read:logs" },
           ...{ source: "registry", subject: "agent:a", decision: "REFUSED_STALE", reason: "source_changed" },
-          ...{ changed: ["/role"], detail: null },
+          ...{ changed: ["/role"], enforced: true, renewable: false, detail: null },
         },
       ],
       next: null,

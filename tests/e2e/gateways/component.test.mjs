@@ -18,6 +18,8 @@ function found({ evaluate: { payload: verdict }, "expiry-only": baseline }) {
     reason: code(verdict.reason.payload ?? verdict.reason.tag),
     changed: verdict.changed,
     ttl_remaining_hours: verdict["ttl-remaining-hours"],
+    renewable: verdict.renewable,
+    via: verdict.via,
     expiry_only: code(baseline).toUpperCase(),
     ...verdict["condition-delta"],
   };

@@ -89,8 +89,7 @@ async function suite(t, pairing) {
     const { grant, deploy, request, acts } = await asking(t, pairing, RENEWABLE);
     await approve(host, request);
     grant.set(DEMOTED);
-    assert.equal(outcome(await deploy()), CHANGED);
-    assert.match(outcome(await deploy()), NOT_JUSTIFIED);
+    for (const args of [TO_TEST, AT_ONCE]) assert.equal(outcome(await deploy(args)), CHANGED);
     assert.deepEqual(acts(), []);
   });
 
@@ -173,6 +172,20 @@ test("an approval that rests on another source does not outlast a demotion at th
     },
     {
       rules: { staff: IN_SUPPORT, titles: { watch: ["/title"], require: { "/title": "agent" } } },
+      approval: { ...approval, source: "titles" },
+    },
+  ));
+
+test("nothing is asked for that the approval's own source does not justify", (t) =>
+  inOffice(
+    t,
+    async (t, { open }) => {
+      const { call, acts } = await open(t, STANDING);
+      assert.match(outcome(await call("deploy", AT_ONCE)), NOT_JUSTIFIED);
+      assert.deepEqual(acts(), []);
+    },
+    {
+      rules: { staff: IN_SUPPORT, titles: { watch: ["/title"], require: { "/title": "director" } } },
       approval: { ...approval, source: "titles" },
     },
   ));

@@ -130,7 +130,6 @@ pub fn justification(record: Value<'_>) -> Result<Option<Contradiction>, Fault> 
         return Ok(Some(Contradiction::NoRead));
     }
     let grant = member(record, "grant")?;
-    read_grant(grant).map_err(|error| bad(error.within("grant")))?;
     let require = given(record, "require").into_iter().flat_map(Value::members);
     let ceiling = given(record, "ceiling").and_then(Value::as_str);
     let rules =
@@ -142,6 +141,7 @@ pub fn justification(record: Value<'_>) -> Result<Option<Contradiction>, Fault> 
     if snapshot.kind() == Kind::Null {
         return Ok(Some(Contradiction::Unjustified("subject".to_owned())));
     }
+    read_grant(grant).map_err(|error| bad(error.within("grant")))?;
     // A snapshot has lost the elements that lack a member, and may have lost the member from others.
     if policy.rules().matches.iter().any(|rule| rule.blind_spot(snapshot, true).is_some()) {
         return Ok(Some(Contradiction::Unjustified("match".to_owned())));

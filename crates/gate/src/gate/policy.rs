@@ -38,9 +38,9 @@ impl Default for Policy {
 
 impl Policy {
     /// Whether it turns some records down. If not, whoever asks again after a demotion gets a grant that rests on
-    /// the demotion. False if it is not valid.
-    pub fn is_selective(&self) -> bool {
-        self.in_core(|policy| policy.is_selective()).unwrap_or(false)
+    /// the demotion. It fails if the policy is not valid.
+    pub fn is_selective(&self) -> Result<bool, Error> {
+        self.in_core(|policy| policy.is_selective())
     }
 
     /// A digest of a source's address and of this. Reordering a list of rules, or respelling a value, keeps it.

@@ -157,7 +157,7 @@ impl Reader {
         let (rules, names_recipient) =
             policy.in_core(|policy| (policy.rules().clone(), policy.names_recipient()))?;
         Ok(Self {
-            is_selective: policy.is_selective(),
+            is_selective: policy.is_selective()?,
             pin: policy.pin(&source.address())?,
             source,
             policy,

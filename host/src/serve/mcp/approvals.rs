@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Check, Unchecked};
 use crate::{
-    CheckRequest, Grant, IssueRequest, Issued, Json, Reason, State,
+    CheckRequest, Decision, Grant, IssueRequest, Issued, Json, Reason, Record, State,
     config::McpApproval,
     serve::{
         api::Introspection,
@@ -30,18 +30,20 @@ impl Approvals {
     }
 
     /// The call as it is to be checked: with the token of its own grant, which is asked for if there is none.
-    /// Only the holder of a live grant may ask.
+    /// Only the holder of a live grant may ask: if its source refuses that, the refusal is given instead.
     pub async fn own_grant(
         &self,
         gate: &impl Check,
         approval: &McpApproval,
         tool: &str,
         call: &CheckRequest,
-    ) -> Result<CheckRequest, Unchecked> {
+    ) -> Result<Result<CheckRequest, Record>, Unchecked> {
         let standing = standing_grant(gate, call).await?;
-        match standing.refusal.map(|refusal| refusal.reason) {
-            Some(Reason::Unreachable(_)) => return Err(Unchecked::ForNow),
-            Some(reason) => return Err(Unchecked::NoStanding(reason)),
+        match standing.refusal {
+            Some(block) if block.decision == Decision::Block => {
+                return Err(Unchecked::NoStanding(block.reason));
+            }
+            Some(refusal) => return Ok(Err(refusal)),
             None => {}
         }
         let arguments = call.arguments.clone().or_else(no_arguments).ok_or(Unchecked::ForGood)?;
@@ -69,7 +71,11 @@ impl Approvals {
             request.idempotency_key = Some(format!("{tool} {key}"));
             let Issued { token, grant } = gate.ask(request.clone()).await?;
             if !is_over(&grant) {
-                return Ok(CheckRequest { token: Some(token), arguments: Some(arguments), ..call.clone() });
+                return Ok(Ok(CheckRequest {
+                    token: Some(token),
+                    arguments: Some(arguments),
+                    ..call.clone()
+                }));
             }
             key = digest::fingerprint(&[&first, &grant.grant_id]);
             self.keys.insert(first.clone(), key.clone());

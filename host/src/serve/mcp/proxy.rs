@@ -238,7 +238,8 @@ impl Proxy {
                 .approvals
                 .own_grant(gate, approval, request.name.as_deref().unwrap_or_default(), &made)
                 .await
-                .map_err(|why| request.refusal(&Err(why)))?,
+                .map_err(|why| request.refusal(&Err(why)))?
+                .map_err(|refusal| request.refusal(&Ok(refusal)))?,
             (None, None) => made.clone(),
         };
         let outcome = match &paused {
