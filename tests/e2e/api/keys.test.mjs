@@ -157,7 +157,12 @@ routes = [{ method = "GET", path = "/logs", scope = "read:logs" }]`;
 
   await t.test("it can do nothing else, and trying reads no source and leaves no record", async () => {
     const [{ text }, asked] = [await exportLog(host), registry.requests.length];
-    for (const route of [...issuersOnly, ...checks, ...aboutTokens, ["POST", "/v1/grants", wanted({ pending: true })]]) {
+    for (const route of [
+      ...issuersOnly,
+      ...checks,
+      ...aboutTokens,
+      ["POST", "/v1/grants", wanted({ pending: true })],
+    ]) {
       expectProblem(await send(route, AUDITOR), 403, "forbidden");
     }
     const archive = await host.cli(["audit", "archive", "part.jsonl"], { env: { REGRANT_KEY: AUDITOR } });
