@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::command;
+use crate::{command, test::clippy};
 
 /// Each crate, and those of its features that can be chosen freely.
 const FEATURES: [(&str, &[&str]); 4] = [
@@ -15,7 +15,7 @@ const FEATURES: [(&str, &[&str]); 4] = [
 /// An HTTP client, TLS, YAML, TOML and SQL.
 const NOT_IN_THE_GATE: [&str; 6] = ["hyper", "rustls", "saphyr-parser", "toml", "rusqlite", "tokio-postgres"];
 
-pub fn check(clippy: fn(&str) -> Result<()>) -> Result<()> {
+pub fn lint_each() -> Result<()> {
     for (package, features) in FEATURES {
         for mask in 0..1 << features.len() {
             let chosen = features.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);
@@ -23,6 +23,10 @@ pub fn check(clippy: fn(&str) -> Result<()>) -> Result<()> {
             clippy(&format!("-p {package} --no-default-features --features={}", chosen.join(",")))?;
         }
     }
+    Ok(())
+}
+
+pub fn check_gate_is_small() -> Result<()> {
     let tree = command("cargo tree --locked -p regrant-gate --edges normal --prefix none").output()?;
     ensure!(tree.status.success(), "cargo tree failed: {}", String::from_utf8_lossy(&tree.stderr));
     for line in String::from_utf8(tree.stdout)?.lines() {

@@ -19,6 +19,7 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "usage: cargo xtask TASK
   wasm             rebuild the committed WebAssembly and JavaScript
   test [PART...]   run every check and test, or only these parts: lint rust js playground e2e package
+  features         lint every combination of features, which takes minutes
   bench [NAME...]  run every benchmark, or only these: core js throughput single command kinds depth million mcp overload bytes search soak";
 
 fn main() -> ExitCode {
@@ -37,6 +38,7 @@ fn task(arguments: &[String]) -> Result<()> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("wasm", [])) => wasm::build(),
         Some(("test", parts)) => test::run_parts(parts),
+        Some(("features", [])) => features::lint_each(),
         Some(("bench", names)) => bench::run_named(names),
         _ => bail!(USAGE),
     }

@@ -25,14 +25,19 @@ pub fn check() -> Result<()> {
     // The same versions of other crates, so that their builds are shared.
     fs::copy("Cargo.lock", folder.path().join("Cargo.lock"))?;
     let patches = LIBRARIES.map(|package| format!("{package}.path = \"{}\"\n", unpacked(package))).concat();
+    // Optimising them would take minutes, and show nothing more.
+    let profiles: String = packages().map(|package| format!("{package}.opt-level = 0\n")).collect();
     let workspace = format!(
-        "[workspace]\nresolver = \"3\"\nmembers = [\"{}\"]\n[profile.release]\nstrip = \"debuginfo\"\noverflow-checks = true\n[patch.crates-io]\n{patches}",
+        "[workspace]\nresolver = \"3\"\nmembers = [\"{}\"]\n[profile.release]\nstrip = \"debuginfo\"\noverflow-checks = true\n[profile.release.package]\n{profiles}[patch.crates-io]\n{patches}",
         unpacked("regrant")
     );
     fs::write(folder.path().join("Cargo.toml"), workspace)?;
 
-    let mut install =
-        command(&format!("cargo install --locked --root . --path {} --target-dir", unpacked("regrant")));
+    // With tokio as the tests have it, so that all that depends on it is shared too.
+    let mut install = command(&format!(
+        "cargo install --locked --features tokio/test-util --root . --path {} --target-dir",
+        unpacked("regrant")
+    ));
     run(install.arg(&target).current_dir(&folder))?;
     run(std::process::Command::new(folder.path().join("bin/regrant")).arg("demo").current_dir(&folder))
 }

@@ -66,7 +66,7 @@ pub fn run_parts(parts: &[String]) -> Result<()> {
     )
 }
 
-fn clippy(targets: &str) -> Result<()> {
+pub fn clippy(targets: &str) -> Result<()> {
     run(&mut command(&format!("cargo clippy --locked {targets} -- --deny warnings")))
 }
 
@@ -80,7 +80,7 @@ fn lint() -> Result<()> {
     ] {
         clippy(targets)?;
     }
-    features::check(clippy)?;
+    features::check_gate_is_small()?;
     for apart in ["tests/bench/core", "tests/fuzz"] {
         run(command("cargo fmt --check").current_dir(apart))?;
         run(command("cargo clippy --locked -- --deny warnings")
