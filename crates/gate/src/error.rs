@@ -154,6 +154,11 @@ impl Error {
         StoreError::Failed { context: context.to_string(), cause: cause.into().into() }.into()
     }
 
+    /// A request has started over as often as it may.
+    pub(crate) fn keeps_changing() -> Self {
+        Self::store("the grant's state keeps changing")
+    }
+
     /// Something has failed that no caller can mend.
     pub fn internal(cause: impl Into<Boxed>) -> Self {
         Self::Internal(cause.into().into())

@@ -219,6 +219,6 @@ impl Inner {
             }
             has_approved = seq.is_some();
         }
-        Err(Error::store("the grant's state keeps changing"))
+        Err(Error::keeps_changing())
     }
 }

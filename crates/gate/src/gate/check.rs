@@ -30,7 +30,7 @@ impl Gate {
                 return Ok(record);
             }
         }
-        Err(Error::store("the grant's state keeps changing"))
+        Err(Error::keeps_changing())
     }
 
     /// As [`Self::check_without_key`], and if the refusal is renewable, it renews the grant once and checks again.

@@ -80,6 +80,6 @@ impl Inner {
                 (None, _) => {}
             }
         }
-        Err(Error::store("the grant's state keeps changing"))
+        Err(Error::keeps_changing())
     }
 }

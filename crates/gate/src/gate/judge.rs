@@ -147,11 +147,15 @@ impl Inner {
         let reasons =
             findings.iter().map(|finding| Some((finding.verdict.as_ref()?.reason, !finding.is_observed)));
         let place = deciding_link(&reasons.collect::<Vec<Option<(Reason, bool)>>>());
-        let (deciding, mut record) = place
-            .and_then(|place| findings.get(place))
-            .and_then(|finding| Some((finding, finding.verdict.clone()?)))
-            .ok_or_else(|| Error::internal("the core passed a call that has no source"))?;
-        record.enforced = !is_let_through(record.decision, deciding.is_observed, false);
+        let Some(Finding { verdict: Some(verdict), is_observed, .. }) =
+            place.and_then(|place| findings.get_mut(place))
+        else {
+            return Err(Error::internal("the core passed a call that has no source"));
+        };
+        // The delta may be megabytes, and only the chain's record needs it.
+        let condition_delta = verdict.condition_delta.take();
+        let enforced = !is_let_through(verdict.decision, *is_observed, false);
+        let mut record = Record { condition_delta, enforced, ..verdict.clone() };
         if chain.0.len() > 1 {
             let refused = record.grant_id.replace(own.grant.grant_id.clone());
             record.via = refused.filter(|_| place > Some(0) && record.decision != Decision::Allow);

@@ -100,7 +100,7 @@ impl Gate {
                 return Ok(grant);
             }
         }
-        Err(Error::store("the grant's state keeps changing"))
+        Err(Error::keeps_changing())
     }
 
     /// The same for the holder of a grant that was issued with `renew_for`. It takes the call's token, recipient and reference.
@@ -131,7 +131,7 @@ impl Gate {
                 return Ok(grant);
             }
         }
-        Err(Error::store("the grant's state keeps changing"))
+        Err(Error::keeps_changing())
     }
 
     /// What an issuer's renewal would accept. It fails as that would, and records nothing.
